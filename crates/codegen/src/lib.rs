@@ -1,0 +1,5 @@
+//! Internal to oxyhalide and not stable: turns a loop nest into LLVM IR text, and that into
+//! machine code.
+
+pub mod cpu;
+pub mod emit;

@@ -1,0 +1,1 @@
+//! A compiler for image and array kernels with separate schedules.

@@ -1,0 +1,1 @@
+//! Buffers, threads and scratch memory for oxyhalide kernels.

@@ -1,0 +1,1 @@
+//! Image filters written with oxyhalide.

@@ -1,0 +1,1 @@
+//! Array kernels written with oxyhalide.
