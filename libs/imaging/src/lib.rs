@@ -1,1 +1,4 @@
 //! Image filters written with oxyhalide.
+
+#[cfg(feature = "photo")]
+pub mod photo;
