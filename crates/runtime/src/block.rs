@@ -2,6 +2,7 @@
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(crate) const ALIGNMENT: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
@@ -35,8 +36,13 @@ unsafe impl Send for Block {}
 // SAFETY: as above.
 unsafe impl Sync for Block {}
 
+/// Large blocks start at different offsets, or equal indices would compete for one cache set.
+fn next_stagger() -> usize {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    COUNT.fetch_add(1, Ordering::Relaxed) % 16 * 77 * ALIGNMENT
+}
+
 impl Block {
-    #[expect(dead_code)]
     pub fn uninit(bytes: usize) -> Option<Block> {
         Block::on_heap(bytes, alloc::alloc)
     }
@@ -48,17 +54,19 @@ impl Block {
     // Aligning by hand lets the allocator hand out fresh zero pages without touching them.
     fn on_heap(bytes: usize, allocate: unsafe fn(Layout) -> *mut u8) -> Option<Block> {
         let huge = bytes >= HUGE_PAGE;
-        let slack = if huge { HUGE_PAGE } else { ALIGNMENT };
-        let layout = Layout::from_size_align(bytes.checked_add(slack)?, 1).ok()?;
+        let (alignment, stagger) = if huge { (HUGE_PAGE, next_stagger()) } else { (ALIGNMENT, 0) };
+        let layout = Layout::from_size_align(bytes.checked_add(alignment + stagger)?, 1).ok()?;
         // SAFETY: the size is not zero.
         let base = NonNull::new(unsafe { allocate(layout) })?;
-        // SAFETY: the offset is less than the slack.
-        let start = unsafe { base.add(base.addr().get().wrapping_neg() % slack) };
+        // SAFETY: the offset is less than the alignment, for which the layout has room.
+        let aligned = unsafe { base.add(base.addr().get().wrapping_neg() % alignment) };
         #[cfg(target_os = "linux")]
         if huge {
             // SAFETY: the range is inside the block, and the advice changes no contents.
-            unsafe { libc::madvise(start.as_ptr().cast(), bytes, libc::MADV_HUGEPAGE) };
+            unsafe { libc::madvise(aligned.as_ptr().cast(), stagger + bytes, libc::MADV_HUGEPAGE) };
         }
+        // SAFETY: the layout has room for this too.
+        let start = unsafe { aligned.add(stagger) };
         Some(Block { start, base, source: Source::Heap(layout) })
     }
 

@@ -13,6 +13,11 @@
 
 mod block;
 mod buffer;
+mod call;
+mod memo;
+mod process;
+mod scratch;
+mod threads;
 mod types;
 
 pub use block::Guard;
@@ -20,4 +25,18 @@ pub use buffer::{
     AnyBuffer, AnyView, AnyViewMut, Buffer, BufferError, Dim, Exclusive, MAX_RANK, Owned, Shared,
     Storage, StorageMut, Untyped, View, ViewMut,
 };
+pub use memo::{clear_memoized, set_memoize_limit};
+pub use scratch::{release_scratch, set_scratch_limit};
+pub use threads::{MAX_THREADS, ThreadCountError, set_thread_count, thread_count};
 pub use types::{Element, Handle, Type};
+
+/// What the compiler needs to call generated code. Not stable.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::buffer::raw::{Dims, Raw};
+    pub use crate::call::{
+        BodyFn, BoundsFn, BufferSpec, CallError, Code, Context, Host, HostError, Options, Region,
+        Report, Signature, imports, panic_message,
+    };
+    pub use crate::memo::Memo;
+}

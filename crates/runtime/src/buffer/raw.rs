@@ -1,16 +1,25 @@
 //! A buffer's address and shape, with no claim on the memory.
 
-use super::{BufferError, Dim, MAX_RANK};
+#![allow(missing_docs)]
+
+use super::{Buffer, BufferError, Dim, MAX_RANK};
 use crate::Type;
 use smallvec::SmallVec;
 
-pub(crate) type Dims = SmallVec<[Dim; 4]>;
+pub type Dims = SmallVec<[Dim; 4]>;
 
-pub(crate) struct Raw {
+pub struct Raw {
     /// The element at the mins.
     pub first: *mut u8,
     pub ty: Type,
     pub dims: Dims,
+}
+
+impl<T, S> From<&Buffer<T, S>> for Raw {
+    #[inline]
+    fn from(buffer: &Buffer<T, S>) -> Raw {
+        buffer.raw.clone()
+    }
 }
 
 impl Clone for Raw {

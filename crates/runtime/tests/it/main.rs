@@ -1,1 +1,2 @@
 mod buffers;
+mod calls;
