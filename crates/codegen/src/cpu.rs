@@ -15,6 +15,52 @@ pub enum Isa {
     Neon,
 }
 
+impl Isa {
+    pub const ALL: [Isa; 6] = [Isa::Sse2, Isa::Sse41, Isa::Avx, Isa::Avx2, Isa::Avx512, Isa::Neon];
+
+    /// The best that this processor has, unless it is of a family that we cannot compile for.
+    pub fn host() -> Option<Isa> {
+        Isa::ALL.into_iter().rfind(|isa| isa.runs_here())
+    }
+
+    /// Whether this processor has everything that `llvm_processor` lets LLVM use.
+    #[cfg(target_arch = "x86_64")]
+    pub fn runs_here(self) -> bool {
+        macro_rules! has {
+            ($($feature:tt)*) => { $(std::arch::is_x86_feature_detected!($feature))&&* };
+        }
+        match self {
+            Isa::Sse2 => true,
+            Isa::Sse41 => has!("sse3" "ssse3" "sse4.1"),
+            Isa::Avx => Isa::Sse41.runs_here() && has!("sse4.2" "popcnt" "cmpxchg16b" "avx"),
+            Isa::Avx2 => {
+                Isa::Avx.runs_here() && has!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "movbe")
+            }
+            Isa::Avx512 => {
+                Isa::Avx2.runs_here() && has!("avx512f" "avx512cd" "avx512vl" "avx512bw" "avx512dq")
+            }
+            Isa::Neon => false,
+        }
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    pub fn runs_here(self) -> bool {
+        self == Isa::Neon && cfg!(target_arch = "aarch64")
+    }
+
+    /// LLVM's processor name and extra features.
+    pub(crate) fn llvm_processor(self) -> (&'static str, &'static str) {
+        match self {
+            Isa::Sse2 => ("x86-64", ""),
+            Isa::Sse41 => ("x86-64", "+sse4.1"),
+            Isa::Avx => ("x86-64-v2", "+avx"),
+            Isa::Avx2 => ("x86-64-v3", ""),
+            Isa::Avx512 => ("x86-64-v4", ""),
+            Isa::Neon => ("generic", "+neon"),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Cpu {
     pub isa: Isa,

@@ -1,0 +1,154 @@
+//! Parses, verifies, optimises and emits modules, several at once.
+
+use super::api::{self, Api, CodeGenLevel, Ref};
+use super::machine::TargetMachine;
+use super::worker::Worker;
+use super::{Llvm, LlvmError, failed, lock};
+use crate::cpu::Cpu;
+use std::cell::Cell;
+use std::ffi::{CStr, c_void};
+use std::sync::{Arc, Mutex};
+
+/// Runs with unrolling and both vectorisers off, since lowering has done those. A pipeline that
+/// names `instcombine` must write `instcombine<no-verify-fixpoint>`, or it can abort.
+pub(super) const PASSES: &CStr = c"default<O2>";
+pub(super) const CODEGEN_LEVEL: CodeGenLevel = CodeGenLevel::Default;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Emit {
+    Object,
+    Assembly,
+    OptimizedIr,
+}
+
+impl Llvm {
+    /// Compiles each module, on up to `threads` threads. Text comes back as UTF-8.
+    pub fn compile(
+        &'static self,
+        modules: Vec<String>,
+        cpu: &Cpu,
+        emit: Emit,
+        threads: usize,
+    ) -> Result<Vec<Vec<u8>>, LlvmError> {
+        let count = modules.len();
+        // The longest go first, so that no thread is left alone with one at the end.
+        let mut queue: Vec<_> = modules.into_iter().enumerate().collect();
+        queue.sort_by_key(|(_, module)| module.len());
+        let queue = Arc::new(Mutex::new(queue));
+        let start = |_| {
+            let (queue, cpu) = (Arc::clone(&queue), cpu.clone());
+            Worker::start("generating code", move || {
+                let machine = self.take_machine(&cpu)?;
+                let results = std::iter::from_fn(|| lock(&queue).pop())
+                    .map(|(index, text)| Ok((index, self.compile_one(&machine, &text, emit)?)))
+                    .collect::<Result<Vec<_>, LlvmError>>();
+                self.return_machine(machine);
+                results
+            })
+        };
+        let workers: Vec<_> = (0..threads.max(1).min(count)).map(start).collect();
+        // Waits for all before failing, so that none is still inside LLVM when the process exits.
+        let results: Vec<_> = workers.into_iter().map(Worker::finish).collect();
+        let mut outputs = vec![Vec::new(); count];
+        for result in results {
+            for (index, output) in result? {
+                outputs[index] = output;
+            }
+        }
+        Ok(outputs)
+    }
+
+    fn compile_one(
+        &self,
+        machine: &TargetMachine,
+        text: &str,
+        emit: Emit,
+    ) -> Result<Vec<u8>, LlvmError> {
+        let api = &self.api;
+        let diagnostics = Diagnostics { api, first_error: Cell::new(None) };
+        // SAFETY: the context is this thread's alone, and ends before `diagnostics` does.
+        // Disposing of it frees its module.
+        let output = unsafe {
+            let context = (api.LLVMContextCreate)();
+            let state = std::ptr::from_ref(&diagnostics).cast_mut().cast();
+            (api.LLVMContextSetDiagnosticHandler)(context, on_diagnostic, state);
+            let output =
+                parse(api, context, &[&machine.header, text].concat()).and_then(|module| {
+                    optimize(api, module, machine.machine)?;
+                    write(api, module, machine.machine, emit)
+                });
+            (api.LLVMContextDispose)(context);
+            output
+        };
+        // LLVM can report an error this way and still return success.
+        diagnostics.first_error.take().map(failed("generating code")).map_or(output, Err)
+    }
+}
+
+struct Diagnostics<'a> {
+    api: &'a Api,
+    first_error: Cell<Option<String>>,
+}
+
+unsafe extern "C" fn on_diagnostic(info: Ref, state: *mut c_void) {
+    // SAFETY: `state` is what `compile_one` registered, and `info` is LLVM's.
+    unsafe {
+        let Diagnostics { api, first_error } = &*state.cast();
+        if (api.LLVMGetDiagInfoSeverity)(info) == api::SEVERITY_ERROR {
+            let message = api.take_message((api.LLVMGetDiagInfoDescription)(info));
+            first_error.set(first_error.take().or(Some(message)));
+        }
+    }
+}
+
+/// Always verifies, because LLVM can hang on bad IR.
+unsafe fn parse(api: &Api, context: Ref, text: &str) -> Result<Ref, LlvmError> {
+    let (buffer, mut module) = (api.buffer(text.as_bytes(), c"kernel"), Ref::NULL);
+    // SAFETY: the parser takes over the buffer, and sets the module if it succeeds.
+    unsafe {
+        api.check(|error| (api.LLVMParseIRInContext)(context, buffer, &mut module, error))
+            .map_err(failed("parsing"))?;
+        api.check(|error| (api.LLVMVerifyModule)(module, api::VERIFIER_RETURNS_STATUS, error))
+            .map_err(failed("verifying"))?;
+    }
+    Ok(module)
+}
+
+unsafe fn optimize(api: &Api, module: Ref, machine: Ref) -> Result<(), LlvmError> {
+    // SAFETY: the module is verified, and it and the machine are this thread's.
+    unsafe {
+        let options = (api.LLVMCreatePassBuilderOptions)();
+        for set in [
+            api.LLVMPassBuilderOptionsSetLoopInterleaving,
+            api.LLVMPassBuilderOptionsSetLoopVectorization,
+            api.LLVMPassBuilderOptionsSetSLPVectorization,
+            api.LLVMPassBuilderOptionsSetLoopUnrolling,
+            api.LLVMPassBuilderOptionsSetCallGraphProfile,
+        ] {
+            set(options, 0);
+        }
+        let error = (api.LLVMRunPasses)(module, PASSES.as_ptr(), machine, options);
+        (api.LLVMDisposePassBuilderOptions)(options);
+        api.take_error(error).map_err(failed("optimising"))
+    }
+}
+
+unsafe fn write(api: &Api, module: Ref, machine: Ref, emit: Emit) -> Result<Vec<u8>, LlvmError> {
+    // SAFETY: the module and machine are this thread's, and the buffer is read before it is freed.
+    unsafe {
+        let kind = match emit {
+            Emit::Object => api::OBJECT_FILE,
+            Emit::Assembly => api::ASSEMBLY_FILE,
+            Emit::OptimizedIr => {
+                return Ok(api.take_message((api.LLVMPrintModuleToString)(module)).into_bytes());
+            }
+        };
+        let (emit, mut buffer) = (api.LLVMTargetMachineEmitToMemoryBuffer, Ref::NULL);
+        api.check(|error| emit(machine, module, kind, error, &mut buffer))
+            .map_err(failed("generating code"))?;
+        let (start, size) = ((api.LLVMGetBufferStart)(buffer), (api.LLVMGetBufferSize)(buffer));
+        let bytes = std::slice::from_raw_parts(start, size).to_vec();
+        (api.LLVMDisposeMemoryBuffer)(buffer);
+        Ok(bytes)
+    }
+}
