@@ -1,4 +1,69 @@
 //! A compiler for image and array kernels with separate schedules.
+//!
+//! An *algorithm* says what to compute, as [`Func`]s of [`Var`]s. A *schedule* says how: which
+//! loops are vectors or threads, and where each function is computed and stored. No schedule
+//! changes the result.
+//!
+//! ```
+//! use oxyhalide::prelude::*;
+//!
+//! let [x, y, yo, yi] = vars(["x", "y", "yo", "yi"]);
+//! let src = ImageParam::new("src", Type::U16, 2);
+//! let row = func("row", (x, y), (src.at((x, y)) + src.at((x + 1, y)) + src.at((x + 2, y))) / 3);
+//! let out = func("out", (x, y), (row.at((x, y)) + row.at((x, y + 1)) + row.at((x, y + 2))) / 3);
+//!
+//! out.split(y, yo, yi, 64).parallel(yo).vectorize_by(x, 16);
+//! row.store_at(&out, yo).compute_at(&out, yi).vectorize_by(x, 16);
+//! assert!(out.error().is_none());
+//! ```
+#![warn(missing_docs)]
 
+pub mod boundary;
+mod error;
 #[doc(hidden)]
 pub mod evaluator;
+mod export;
+mod expr;
+mod func;
+mod host;
+mod image;
+pub mod limits;
+mod list;
+mod location;
+mod maths;
+mod ops;
+mod param;
+mod pipeline;
+mod rdom;
+mod reductions;
+mod schedule;
+mod shape;
+mod shared;
+mod source;
+mod sticky;
+mod var;
+
+pub use error::{Error, ErrorKind, Result};
+pub use expr::Expr;
+pub use func::{Func, func};
+pub use image::ImageParam;
+pub use list::{List, Region};
+pub use location::Location;
+pub use ops::*;
+pub use oxyhalide_runtime::{
+    AnyBuffer, AnyView, AnyViewMut, Buffer, BufferError, Dim, Element, Handle, Type, View, ViewMut,
+};
+pub use param::Param;
+pub use pipeline::Pipeline;
+pub use rdom::{RDom, RVar};
+pub use reductions::*;
+pub use schedule::{LoopLevel, MemoryType, Partition, Stage, TailStrategy};
+pub use shape::{Dimension, OutputBuffer};
+pub use source::Source;
+pub use sticky::attempt;
+pub use var::{LoopVar, Var, vars};
+
+/// Everything at the crate's root, for `use oxyhalide::prelude::*`.
+pub mod prelude {
+    pub use crate::*;
+}

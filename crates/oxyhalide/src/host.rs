@@ -1,0 +1,149 @@
+//! The callbacks that a running pipeline makes into the embedding program.
+
+use crate::{Error, ErrorKind, Expr, Location, Result, Type};
+use std::io::Write;
+use std::sync::Arc;
+
+/// Receives each printed line, without its newline.
+pub(crate) type PrintHandler = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// What a `HostId` of an exported program stands for.
+#[derive(Clone)]
+pub(crate) enum Host {
+    Print(Arc<Message>),
+    /// Fails the run.
+    Require(Arc<Message>),
+    /// The two halves of `Memoize`, which the caller of the kernel supplies.
+    MemoLookup(Memoized),
+    MemoInsert(Memoized),
+}
+
+/// How to read the arguments of a memoized function's calls.
+#[derive(Clone)]
+pub(crate) struct Memoized {
+    /// Unlike that of any other function in the process.
+    pub func: u64,
+    pub key_len: usize,
+    pub rank: usize,
+    pub types: Vec<Type>,
+}
+
+/// Text with places for values.
+#[derive(Clone)]
+pub(crate) struct Message {
+    /// The text around the places.
+    pieces: Vec<String>,
+    types: Vec<Type>,
+    at: Location,
+    handler: Option<PrintHandler>,
+}
+
+impl Message {
+    pub fn new(text: &str, types: Vec<Type>, at: Location) -> Message {
+        let (mut pieces, mut piece) = (Vec::new(), String::new());
+        let mut letters = text.chars().peekable();
+        while let Some(letter) = letters.next() {
+            if letter == '{' && letters.next_if_eq(&'}').is_some() {
+                pieces.push(std::mem::take(&mut piece));
+                continue;
+            }
+            if matches!(letter, '{' | '}') {
+                letters.next_if_eq(&letter);
+            }
+            piece.push(letter);
+        }
+        pieces.push(piece);
+        Message { pieces, types, at, handler: None }
+    }
+
+    pub fn plain(text: &str, at: Location) -> Message {
+        Message { pieces: vec![text.to_owned()], types: Vec::new(), at, handler: None }
+    }
+
+    pub fn holes(&self) -> usize {
+        self.pieces.len() - 1
+    }
+
+    fn format(&self, args: &[u64]) -> String {
+        let mut text = self.pieces[0].clone();
+        for ((&ty, &bits), piece) in self.types.iter().zip(args).zip(&self.pieces[1..]) {
+            text += &match ty {
+                Type::Handle => format!("{bits:#x}"),
+                _ => Expr::from_bits(ty, bits).to_string(),
+            };
+            text += piece;
+        }
+        text
+    }
+}
+
+impl Host {
+    pub fn name(&self) -> &str {
+        match self {
+            Host::Print(_) => "print",
+            Host::Require(_) => "require",
+            Host::MemoLookup(_) | Host::MemoInsert(_) => "memoize",
+        }
+    }
+
+    /// The same for every use of one callback.
+    pub fn identity(&self) -> Option<usize> {
+        match self {
+            Host::Print(message) | Host::Require(message) => Some(Arc::as_ptr(message).addr()),
+            Host::MemoLookup(_) | Host::MemoInsert(_) => None,
+        }
+    }
+
+    pub fn printing_to(&self, handler: Option<&PrintHandler>) -> Host {
+        let Host::Print(message) = self else { return self.clone() };
+        Host::Print(Arc::new(Message { handler: handler.cloned(), ..Message::clone(message) }))
+    }
+
+    /// Makes the call. `args` are those of `Op::Host` without `when`, or those of `ExternStage`.
+    /// Nothing unwinds out of it. Memoizing always misses.
+    ///
+    /// # Safety
+    ///
+    /// The buffers of an extern stage must be valid as `args` describes them, and its outputs must
+    /// not be in use elsewhere during the call.
+    pub unsafe fn call(&self, args: &[u64]) -> Result<u64> {
+        match self {
+            Host::Print(message) => {
+                let line = message.format(args);
+                match &message.handler {
+                    Some(handler) => {
+                        guarded("the print handler", &message.at, || {
+                            Ok::<_, Error>(handler(&line))
+                        })?;
+                    }
+                    // A closed standard output is no reason to fail the run.
+                    None => drop(writeln!(std::io::stdout(), "{line}")),
+                }
+                Ok(0)
+            }
+            Host::Require(message) => {
+                let text = format!("requirement failed: {}", message.format(args));
+                Err(Error::new(ErrorKind::Requirement, text).at(message.at.clone()))
+            }
+            Host::MemoLookup(_) | Host::MemoInsert(_) => Ok(0),
+        }
+    }
+}
+
+/// Runs the user's code, and turns its failure or panic into an error.
+pub(crate) fn guarded<T, E: std::fmt::Display>(
+    what: &str,
+    at: &Location,
+    run: impl FnOnce() -> Result<T, E>,
+) -> Result<T> {
+    let message = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)) {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(error)) => format!("{what} failed: {error}"),
+        Err(panic) => {
+            let owned = panic.downcast_ref::<String>().map(String::as_str);
+            let text = owned.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+            format!("{what} panicked: {text}")
+        }
+    };
+    Err(Error::new(ErrorKind::Extern, message).at(at.clone()))
+}

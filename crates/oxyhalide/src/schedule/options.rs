@@ -1,0 +1,57 @@
+//! The choices that directives take.
+
+/// What a split does when its factor does not divide the extent.
+///
+/// None of them changes a result or touches memory outside the caller's buffers: where the chosen
+/// one could, the compiler guards instead.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TailStrategy {
+    /// The compiler chooses.
+    #[default]
+    Auto,
+    /// Computes past the end, up to a multiple of the factor.
+    RoundUp,
+    /// Skips the points past the end. Vectors are masked.
+    GuardWithIf,
+    /// Moves the last block back so that it ends at the end, computing some points twice.
+    ShiftInwards,
+    /// The same as `GuardWithIf`.
+    Predicate,
+    /// The same as `GuardWithIf`.
+    PredicateLoads,
+    /// The same as `GuardWithIf`.
+    PredicateStores,
+    /// The same as `GuardWithIf`.
+    ShiftInwardsAndBlend,
+    /// The same as `GuardWithIf`.
+    RoundUpAndBlend,
+}
+
+/// Whether a loop gets a second copy of its body for the iterations away from any boundary.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Partition {
+    /// The compiler chooses.
+    #[default]
+    Auto,
+    /// One copy only, which is less code.
+    Never,
+    /// Wherever there is a boundary test to remove.
+    Always,
+}
+
+/// Where a function's values are kept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum MemoryType {
+    /// The compiler chooses by size.
+    #[default]
+    Auto,
+    /// Scratch memory from the heap.
+    Heap,
+    /// The stack of the thread that computes it.
+    Stack,
+    /// Registers. The size must be constant.
+    Register,
+}
