@@ -15,10 +15,7 @@ static THREAD_COUNT: AtomicUsize = AtomicUsize::new(0);
 
 /// An environment variable that should hold a number of threads holds something else.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "{variable} is {value:?}, which is not a number of threads\n\
-     help: set it to a whole number, or to 0 to use every core"
-)]
+#[error("{variable} is {value:?}, which is not a number of threads")]
 pub struct ThreadCountError {
     variable: &'static str,
     value: String,
