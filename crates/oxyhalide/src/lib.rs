@@ -19,6 +19,7 @@
 #![warn(missing_docs)]
 
 pub mod boundary;
+mod compile;
 mod error;
 #[doc(hidden)]
 pub mod evaluator;
@@ -41,8 +42,10 @@ mod shape;
 mod shared;
 mod source;
 mod sticky;
+mod target;
 mod var;
 
+pub use compile::{Call, Kernel, LlvmInfo, Report, cache, preload, set_bundled_llvm};
 pub use error::{Error, ErrorKind, Result};
 pub use expr::Expr;
 pub use func::{Func, func};
@@ -53,6 +56,11 @@ pub use ops::*;
 pub use oxyhalide_runtime::{
     AnyBuffer, AnyView, AnyViewMut, Buffer, BufferError, Dim, Element, Handle, Type, View, ViewMut,
 };
+pub use oxyhalide_runtime::{Exclusive, Guard, Owned, Shared, Storage, StorageMut, Untyped};
+pub use oxyhalide_runtime::{MAX_THREADS, ThreadCountError, set_thread_count, thread_count};
+pub use oxyhalide_runtime::{
+    clear_memoized, release_scratch, set_memoize_limit, set_scratch_limit,
+};
 pub use param::Param;
 pub use pipeline::Pipeline;
 pub use rdom::{RDom, RVar};
@@ -61,6 +69,7 @@ pub use schedule::{LoopLevel, MemoryType, Partition, Stage, TailStrategy};
 pub use shape::{Dimension, OutputBuffer};
 pub use source::Source;
 pub use sticky::attempt;
+pub use target::Target;
 pub use var::{LoopVar, Var, vars};
 
 /// Everything at the crate's root, for `use oxyhalide::prelude::*`.

@@ -1,0 +1,161 @@
+//! From an exported program to code in this process: the cache, lowering, LLVM and the linker.
+
+use super::cache;
+use crate::export::Exported;
+use crate::{Error, ErrorKind, Location, Result};
+use oxyhalide_codegen::cache::{Entry, Key};
+use oxyhalide_codegen::cpu::Cpu;
+use oxyhalide_codegen::emit::{BODY_SYMBOL, BOUNDS_SYMBOL, llvm_modules};
+use oxyhalide_codegen::llvm::{Emit, Llvm, LlvmError, Loaded};
+use oxyhalide_lower::{Check, Lowered, lower};
+use oxyhalide_runtime::internal::{BodyFn, BoundsFn, Code, imports, panic_message};
+use oxyhalide_runtime::thread_count;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{fs, thread};
+
+/// Lowering recurses over expressions. Only the pages that it reaches are ever backed by memory.
+const LOWERING_STACK_BYTES: usize = 1 << 30;
+
+pub(super) struct MachineCode {
+    pub code: Code,
+    pub checks: Vec<Check>,
+    _loaded: Loaded,
+}
+
+pub(super) fn internal_error(what: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Internal, format!("internal error: {what}"))
+        .help("this is a fault in oxyhalide: please report it, with the pipeline that shows it")
+}
+
+pub(super) fn llvm_error(error: LlvmError) -> Error {
+    match error {
+        LlvmError::NotFound { message, help } => {
+            Error::new(ErrorKind::Backend, message).help(help).at(None::<Location>)
+        }
+        LlvmError::Failed { .. } => internal_error(error),
+    }
+}
+
+/// Lowers on a thread with a deep stack, and passes the result to `finish` there.
+pub(super) fn with_lowered<T: Send>(
+    exported: &Exported,
+    cpu: &Cpu,
+    meanwhile: impl FnOnce(),
+    finish: impl FnOnce(Lowered) -> T + Send,
+) -> Result<T> {
+    let (program, schedule) = (&exported.program, &exported.schedule);
+    let outcome = thread::scope(|scope| {
+        let builder = thread::Builder::new().name("oxyhalide-lower".into());
+        let work = || lower(program, schedule, &cpu.machine()).map(finish);
+        let lowering = builder.stack_size(LOWERING_STACK_BYTES).spawn_scoped(scope, work)?;
+        meanwhile();
+        std::io::Result::Ok(lowering.join())
+    });
+    match outcome {
+        Ok(Ok(lowered)) => lowered.map_err(|error| exported.lower_error(error)),
+        Ok(Err(panic)) => Err(internal_error(panic_message(&*panic))),
+        Err(error) => {
+            Err(Error::new(ErrorKind::Allocation, format!("cannot start the compiler: {error}"))
+                .help("raise the limits on threads and virtual memory"))
+        }
+    }
+}
+
+pub(super) fn run_llvm(modules: Vec<String>, cpu: &Cpu, emit: Emit) -> Result<Vec<Vec<u8>>> {
+    let threads = thread_count()?;
+    Llvm::get().and_then(|llvm| llvm.compile(modules, cpu, emit, threads)).map_err(llvm_error)
+}
+
+pub(super) fn key(exported: &Exported, cpu: &Cpu) -> Result<Key> {
+    Ok(Key::new(&exported.program, &exported.schedule, cpu, Llvm::get().map_err(llvm_error)?))
+}
+
+impl MachineCode {
+    pub fn build(exported: &Exported, cpu: &Cpu) -> Result<MachineCode> {
+        let dump = Dump::from_env(exported);
+        let Some(cache) = cache::active().filter(|_| dump.is_none()) else {
+            return MachineCode::load(generate(exported, cpu, dump)?);
+        };
+        let key = key(exported, cpu)?;
+        if let Some(Ok(code)) = cache.load(&key).map(MachineCode::load) {
+            return Ok(code);
+        }
+        let entry = generate(exported, cpu, None)?;
+        // A cache that cannot be written only costs time.
+        _ = cache.store(&key, &entry);
+        MachineCode::load(entry)
+    }
+
+    fn load(Entry { checks, objects }: Entry) -> Result<MachineCode> {
+        let llvm = Llvm::get().map_err(llvm_error)?;
+        // SAFETY: this LLVM made the objects, just now or, as their key and checksum show, earlier.
+        let loaded = unsafe { llvm.load(objects, imports, &[BOUNDS_SYMBOL, BODY_SYMBOL]) };
+        let loaded = loaded.map_err(llvm_error)?;
+        // SAFETY: generated code defines the two symbols with these types.
+        let code = unsafe {
+            Code {
+                bounds: std::mem::transmute::<usize, BoundsFn>(loaded.addresses()[0]),
+                body: std::mem::transmute::<usize, BodyFn>(loaded.addresses()[1]),
+            }
+        };
+        Ok(MachineCode { code, checks, _loaded: loaded })
+    }
+}
+
+fn generate(exported: &Exported, cpu: &Cpu, dump: Option<Dump>) -> Result<Entry> {
+    let (written, modules, checks) = with_lowered(
+        exported,
+        cpu,
+        || _ = Llvm::get(),
+        |lowered| {
+            // Each file is written before the next step, which may be the one that fails.
+            let written =
+                dump.as_ref().map(|dump| dump.write("stmt", lowered.statements().as_bytes()));
+            (written, llvm_modules(&lowered, cpu), lowered.checks)
+        },
+    )?;
+    written.transpose()?;
+    if let Some(dump) = dump {
+        dump.write_each("ll", &modules)?;
+        dump.write_each("opt.ll", &run_llvm(modules.clone(), cpu, Emit::OptimizedIr)?)?;
+        dump.write_each("s", &run_llvm(modules.clone(), cpu, Emit::Assembly)?)?;
+    }
+    Ok(Entry { checks, objects: run_llvm(modules, cpu, Emit::Object)? })
+}
+
+/// Where `OXY_DUMP_DIR` asks for the steps of one compile.
+struct Dump {
+    folder: PathBuf,
+    stem: String,
+}
+
+impl Dump {
+    fn from_env(exported: &Exported) -> Option<Dump> {
+        static COMPILES: AtomicUsize = AtomicUsize::new(0);
+        let folder = std::env::var_os("OXY_DUMP_DIR").filter(|folder| !folder.is_empty())?.into();
+        let name = &exported.program.func(exported.program.outputs.first()?.func).name;
+        let name: String = name
+            .chars()
+            .take(64)
+            .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
+            .collect();
+        Some(Dump { folder, stem: format!("{name}-{}", COMPILES.fetch_add(1, Ordering::Relaxed)) })
+    }
+
+    fn write(&self, extension: &str, text: &[u8]) -> Result<()> {
+        let path = self.folder.join(Path::new(&self.stem).with_extension(extension));
+        fs::create_dir_all(&self.folder).and_then(|()| fs::write(&path, text)).map_err(|error| {
+            Error::new(ErrorKind::Argument, format!("cannot write {}: {error}", path.display()))
+                .help("set OXY_DUMP_DIR to a folder that can be written, or unset it")
+                .at(None::<Location>)
+        })
+    }
+
+    fn write_each(&self, extension: &str, modules: &[impl AsRef<[u8]>]) -> Result<()> {
+        let mut modules = modules.iter().enumerate();
+        modules.try_for_each(|(index, text)| {
+            self.write(&format!("{index}.{extension}"), text.as_ref())
+        })
+    }
+}
