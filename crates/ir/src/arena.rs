@@ -1,7 +1,8 @@
 //! The arena that owns every expression of one compile, interned so that equal means same id.
 
+use crate::facts::{Facts, VarSets};
 use crate::op::ids;
-use crate::{BinOp, Op, Range, Scalar, Type};
+use crate::{BinOp, BufId, Op, Range, Scalar, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
@@ -28,7 +29,28 @@ pub struct Node {
 struct VarInfo {
     name: String,
     expr: ExprId,
-    range: Range,
+    /// Inclusive symbolic bounds that hold wherever the variable is in scope.
+    bounds: Option<(ExprId, ExprId)>,
+}
+
+/// A flat array of a lowered loop nest.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub name: String,
+    pub ty: Scalar,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// The caller's memory, whose origin is in this slot of the argument table.
+    Argument(u32),
+    /// The table that the bounds function fills.
+    Regions,
+    /// Made by an `Allocate`: on the stack if it is small and of constant size.
+    Scratch,
+    /// Made by an `Allocate`, and never on the stack.
+    Heap,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,6 +58,13 @@ pub struct Ir {
     nodes: Vec<Node>,
     node_ids: FxHashMap<Node, ExprId>,
     vars: Vec<VarInfo>,
+    lists: Vec<Box<[i64]>>,
+    list_ids: FxHashMap<Box<[i64]>, ListId>,
+    buffers: Vec<Buffer>,
+    pub(crate) facts: Vec<Facts>,
+    pub(crate) var_sets: VarSets,
+    pub(crate) simplified: FxHashMap<Node, ExprId>,
+    pub(crate) overflowed: bool,
 }
 
 impl Ir {
@@ -50,6 +79,8 @@ impl Ir {
             return id;
         }
         let id = ExprId(self.nodes.len() as u32);
+        let facts = self.derive_facts(&node);
+        self.facts.push(facts);
         self.nodes.push(node.clone());
         self.node_ids.insert(node, id);
         id
@@ -65,8 +96,57 @@ impl Ir {
     pub fn new_var(&mut self, name: &str, ty: Scalar) -> VarId {
         let var = VarId(self.vars.len() as u32);
         let expr = self.intern(Op::Var(var), ty, &[]);
-        self.vars.push(VarInfo { name: name.to_owned(), expr, range: ty.range() });
+        self.vars.push(VarInfo { name: name.to_owned(), expr, bounds: None });
         var
+    }
+
+    /// An integer variable that is known to stay in `range`.
+    pub fn new_ranged_var(&mut self, name: &str, ty: Scalar, range: Range) -> VarId {
+        let var = self.new_var(name, ty);
+        let expr = self.var(var);
+        self.facts[expr.index()].range = range;
+        var
+    }
+
+    /// An `Index` variable that stays in `lo..=hi`, which the simplifier will assume.
+    pub fn new_bounded_var(&mut self, name: &str, lo: ExprId, hi: ExprId) -> VarId {
+        let least = self.least(lo);
+        let range = Range::new(least, self.greatest(hi).max(least));
+        let var = self.new_ranged_var(name, Scalar::Index, range);
+        self.vars[var.index()].bounds = Some((lo, hi));
+        var
+    }
+
+    pub fn var_bounds(&self, var: VarId) -> Option<(ExprId, ExprId)> {
+        self.vars[var.index()].bounds
+    }
+
+    pub fn new_list(&mut self, values: &[i64]) -> ListId {
+        if let Some(&id) = self.list_ids.get(values) {
+            return id;
+        }
+        let id = ListId(self.lists.len() as u32);
+        self.lists.push(values.into());
+        self.list_ids.insert(values.into(), id);
+        id
+    }
+
+    pub fn list(&self, id: ListId) -> &[i64] {
+        &self.lists[id.index()]
+    }
+
+    pub fn new_buffer(&mut self, name: &str, ty: Scalar, place: Place) -> BufId {
+        self.buffers.push(Buffer { name: name.to_owned(), ty, place });
+        BufId(self.buffers.len() as u32 - 1)
+    }
+
+    pub fn buffer(&self, buf: BufId) -> &Buffer {
+        &self.buffers[buf.index()]
+    }
+
+    /// Whether a constant of `Index` arithmetic has left 64 bits, which voids every result.
+    pub fn overflowed(&self) -> bool {
+        self.overflowed
     }
 
     pub fn var(&self, var: VarId) -> ExprId {
@@ -115,5 +195,6 @@ impl Hash for Ir {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.nodes.hash(state);
         self.vars.hash(state);
+        self.lists.hash(state);
     }
 }

@@ -70,7 +70,7 @@ pub enum BinOp {
     Div,
     /// Integers only. Never negative, and `x % 0` is 0.
     Mod,
-    /// `select(a < b, a, b)`.
+    /// `select(a < b, a, b)`. On `Index`, this and `Max` take any number of operands.
     Min,
     /// `select(a > b, a, b)`.
     Max,
