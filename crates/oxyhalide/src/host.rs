@@ -1,6 +1,7 @@
 //! The callbacks that a running pipeline makes into the embedding program.
 
-use crate::{Error, ErrorKind, Expr, Location, Result, Type};
+use crate::externs::StageCallback;
+use crate::{Error, ErrorKind, Expr, ExternFn, Location, Result, Type};
 use std::io::Write;
 use std::sync::Arc;
 
@@ -13,6 +14,8 @@ pub(crate) enum Host {
     Print(Arc<Message>),
     /// Fails the run.
     Require(Arc<Message>),
+    Call(ExternFn),
+    Stage(Arc<StageCallback>),
     /// The two halves of `Memoize`, which the caller of the kernel supplies.
     MemoLookup(Memoized),
     MemoInsert(Memoized),
@@ -82,6 +85,8 @@ impl Host {
         match self {
             Host::Print(_) => "print",
             Host::Require(_) => "require",
+            Host::Call(function) => function.name(),
+            Host::Stage(stage) => &stage.name,
             Host::MemoLookup(_) | Host::MemoInsert(_) => "memoize",
         }
     }
@@ -90,7 +95,8 @@ impl Host {
     pub fn identity(&self) -> Option<usize> {
         match self {
             Host::Print(message) | Host::Require(message) => Some(Arc::as_ptr(message).addr()),
-            Host::MemoLookup(_) | Host::MemoInsert(_) => None,
+            Host::Call(function) => Some(function.identity()),
+            Host::Stage(_) | Host::MemoLookup(_) | Host::MemoInsert(_) => None,
         }
     }
 
@@ -113,7 +119,8 @@ impl Host {
                 match &message.handler {
                     Some(handler) => {
                         guarded("the print handler", &message.at, || {
-                            Ok::<_, Error>(handler(&line))
+                            handler(&line);
+                            Ok::<_, Error>(())
                         })?;
                     }
                     // A closed standard output is no reason to fail the run.
@@ -125,6 +132,9 @@ impl Host {
                 let text = format!("requirement failed: {}", message.format(args));
                 Err(Error::new(ErrorKind::Requirement, text).at(message.at.clone()))
             }
+            Host::Call(function) => function.run(args),
+            // SAFETY: our caller's promise.
+            Host::Stage(stage) => unsafe { stage.run(args) }.map(|()| 0),
             Host::MemoLookup(_) | Host::MemoInsert(_) => Ok(0),
         }
     }
@@ -132,7 +142,7 @@ impl Host {
 
 /// Runs the user's code, and turns its failure or panic into an error.
 pub(crate) fn guarded<T, E: std::fmt::Display>(
-    what: &str,
+    what: impl std::fmt::Display,
     at: &Location,
     run: impl FnOnce() -> Result<T, E>,
 ) -> Result<T> {

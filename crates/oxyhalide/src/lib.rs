@@ -19,12 +19,14 @@
 #![warn(missing_docs)]
 
 pub mod boundary;
+mod compaction;
 mod compile;
 mod error;
 #[doc(hidden)]
 pub mod evaluator;
 mod export;
 mod expr;
+mod externs;
 mod func;
 mod host;
 mod image;
@@ -45,9 +47,11 @@ mod sticky;
 mod target;
 mod var;
 
+pub use compaction::Compaction;
 pub use compile::{Call, Kernel, LlvmInfo, Report, cache, preload, set_bundled_llvm};
 pub use error::{Error, ErrorKind, Result};
 pub use expr::Expr;
+pub use externs::{ExternCall, ExternError, ExternFn, ExternStage, TypedFn};
 pub use func::{Func, func};
 pub use image::ImageParam;
 pub use list::{List, Region};

@@ -173,6 +173,11 @@ impl RDom {
         Ok(self.conditions.as_ref().map(|shared| lock(shared).clone()).unwrap_or_default())
     }
 
+    /// The same points and variables, with no conditions yet and none shared.
+    pub(crate) fn with_own_conditions(&self) -> RDom {
+        RDom { data: self.data.clone(), conditions: Some(Arc::default()) }
+    }
+
     pub(crate) fn unconditional(&self) -> RDom {
         RDom { data: self.data.clone(), conditions: None }
     }

@@ -2,15 +2,18 @@
 
 use crate::error::refuse;
 use crate::expr::{Uses, walk};
+use crate::externs::ExternDefinition;
 use crate::func::Definition;
 use crate::schedule::FuncPlan;
 use crate::{Error, ErrorKind, Expr, Func, Pipeline, Result, Source};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::Arc;
 
 /// One function as it was at one moment.
 pub(crate) struct Found {
     pub func: Func,
     pub stages: Vec<Definition>,
+    pub external: Option<Arc<ExternDefinition>>,
     pub plan: FuncPlan,
     /// For each source that the definitions name, by id: what is read once wrappers are applied.
     pub reads: FxHashMap<u64, Source>,
@@ -23,8 +26,9 @@ impl Found {
         func.location().scope(|| func.check_defined())?;
         let state = func.state().clone();
         let stages: Vec<_> = state.stages.iter().map(|stage| stage.attach(&func)).collect();
-        let calls =
-            walk::using(stages.iter().flat_map(Definition::exprs), Uses::FUNC | Uses::IMAGE);
+        let external = state.external.iter().flat_map(|external| external.exprs());
+        let exprs = stages.iter().flat_map(Definition::exprs).chain(external);
+        let calls = walk::using(exprs, Uses::FUNC | Uses::IMAGE);
         let mut reads = FxHashMap::default();
         let mut named = Vec::new();
         for source in calls.into_iter().filter_map(Expr::as_call) {
@@ -33,7 +37,7 @@ impl Found {
                 source.as_read_by(&func)
             });
         }
-        Ok(Found { func, stages, plan: state.plan, reads, named })
+        Ok(Found { func, stages, external: state.external, plan: state.plan, reads, named })
     }
 
     /// The other functions that this one reads.

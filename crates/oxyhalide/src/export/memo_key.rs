@@ -33,8 +33,14 @@ impl Exporter {
         while let Some(found) = pending.pop() {
             let domains = found.stages.iter().flat_map(|stage| &stage.domain);
             let bounds = domains.flat_map(|domain| domain.region()).flat_map(|(a, b)| [a, b]);
-            let roots: Vec<&Expr> =
-                found.stages.iter().flat_map(Definition::exprs).chain(bounds).collect();
+            let external = found.external.iter().flat_map(|external| external.exprs());
+            let roots: Vec<&Expr> = found
+                .stages
+                .iter()
+                .flat_map(Definition::exprs)
+                .chain(bounds)
+                .chain(external)
+                .collect();
             let is_tag = |expr: &Expr| matches!(expr.kind(), Kind::MemoizeTag);
             let untagged = walk::post_order_where(roots.iter().copied(), |expr| !is_tag(expr));
             let below = untagged.iter().flat_map(|expr| expr.args());

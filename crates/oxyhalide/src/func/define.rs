@@ -197,7 +197,9 @@ impl Func {
                 return true;
             }
             let definitions = func.definitions();
-            let callees = walk::called_funcs(definitions.iter().flat_map(Definition::exprs));
+            let external = func.state().external.clone();
+            let exprs = definitions.iter().flat_map(Definition::exprs);
+            let callees = walk::called_funcs(exprs.chain(external.iter().flat_map(|e| e.exprs())));
             pending.extend(callees.into_iter().filter(|callee| seen.insert(callee.id())));
         }
         false

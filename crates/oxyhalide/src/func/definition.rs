@@ -147,6 +147,10 @@ pub(super) fn update(
 ) -> Result<Definition> {
     func.check_defined()?;
     let name = func.name();
+    if func.is_extern() {
+        refuse!(Definition, "`{name}` is an extern stage, so it cannot have updates";
+            "define a new function that reads it, and update that");
+    }
     let args = Source::from(func).coordinates(func.rank(), args)?;
     let mut update = Definition::new(args, typed_values(func, values)?);
     let mut domains: Vec<RDom> = domain.into_iter().cloned().collect();

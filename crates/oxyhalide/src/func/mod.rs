@@ -9,6 +9,7 @@ pub(crate) use definition::Definition;
 pub(crate) use wrappers::Wrappers;
 
 use crate::error::{count, refuse};
+use crate::externs::ExternDefinition;
 use crate::location::here;
 use crate::schedule::FuncPlan;
 use crate::shape::{Image, Role};
@@ -48,6 +49,7 @@ pub(crate) struct State {
     pub stages: Vec<Definition>,
     /// The first function to call this one, and where. No update may follow that.
     pub used_by: Option<(String, Location)>,
+    pub external: Option<Arc<ExternDefinition>>,
     pub plan: FuncPlan,
 }
 

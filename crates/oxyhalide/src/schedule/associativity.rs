@@ -50,6 +50,7 @@ impl Fold {
         let identity = |(element, (step, operand)): (usize, (&Step, &Expr))| {
             let ty = operand.ty();
             match *step {
+                Step::Binary { op: BinOp::Add, .. } if ty.is_float() => Expr::float(ty, -0.0),
                 Step::Binary { op: BinOp::Mul, .. } => Expr::int(ty, 1),
                 Step::Binary { op: BinOp::And, .. } => Expr::int(ty, -1),
                 Step::Binary { op: BinOp::Min, .. } => Expr::greatest(ty),

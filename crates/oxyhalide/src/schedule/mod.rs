@@ -6,8 +6,10 @@ mod directives;
 mod level;
 mod loops;
 mod options;
+mod rfactor;
 mod stage;
 mod storage;
+mod unsplit;
 
 pub use level::LoopLevel;
 pub(crate) use level::Place;

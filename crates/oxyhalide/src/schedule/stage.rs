@@ -181,6 +181,10 @@ impl Stage {
     fn try_edit<T>(&self, edit: impl FnOnce(&mut Editor) -> Result<T>) -> Result<T> {
         self.check_exists()?;
         let (name, state) = (&self.name(), &mut *self.func.state());
+        if state.external.is_some() {
+            refuse!(Schedule, "`{name}` is an extern stage, so it has no loops to schedule";
+                "to compute it in pieces, `compute_at` it within a function that reads it");
+        }
         let Some(plan) = self.within(&mut state.plan.stages) else {
             refuse!(Schedule, "this specialization of `{name}` was refused"; "fix its condition");
         };
