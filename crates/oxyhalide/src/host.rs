@@ -26,7 +26,6 @@ pub(crate) enum Host {
 pub(crate) struct Memoized {
     /// Unlike that of any other function in the process.
     pub func: u64,
-    pub key_len: usize,
     pub rank: usize,
     pub types: Vec<Type>,
 }

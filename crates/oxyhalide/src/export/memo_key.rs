@@ -21,7 +21,7 @@ impl Exporter {
         }
         let func = &memoized.func;
         let (rank, types) = (func.rank(), func.types().to_vec());
-        let layout = Memoized { func: func.id(), key_len: key.len(), rank, types };
+        let layout = Memoized { func: func.id(), rank, types };
         let lookup = self.host(&Host::MemoLookup(layout.clone()));
         Ok(Memoize { lookup, insert: self.host(&Host::MemoInsert(layout)), key })
     }
