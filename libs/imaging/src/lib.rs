@@ -1,4 +1,39 @@
-//! Image filters written with oxyhalide.
+//! Image filters written with oxyhalide. Each file is also an example of the language.
+//!
+//! Every filter has the same shape. `new` defines the algorithm, from the values that fix its
+//! structure. The public fields are its input, its output and the parameters that can change
+//! between calls. `schedule` makes it fast on a target; call it once, or write your own.
+//!
+//! Images start at coordinate 0. *Planar* ones are indexed `(x, y, channel)`.
+#![warn(missing_docs)]
 
+mod bilateral_grid;
+mod blur;
+mod harris;
+mod hist_equalize;
+mod iir_blur;
+mod local_laplacian;
+mod nl_means;
 #[cfg(feature = "photo")]
 pub mod photo;
+mod resize;
+mod stencil_chain;
+mod unsharp;
+
+pub use bilateral_grid::BilateralGrid;
+pub use blur::Blur;
+pub use harris::Harris;
+pub use hist_equalize::HistEqualize;
+pub use iir_blur::IirBlur;
+pub use local_laplacian::LocalLaplacian;
+pub use nl_means::NlMeans;
+pub use resize::Resize;
+pub use stencil_chain::StencilChain;
+pub use unsharp::Unsharp;
+
+use oxyhalide::Expr;
+
+/// Adds from left to right. Unlike `oxyhalide::sum`, it writes out every term.
+fn total(terms: impl IntoIterator<Item = Expr>) -> Expr {
+    terms.into_iter().reduce(|sum, term| sum + term).unwrap_or_else(|| 0.into())
+}

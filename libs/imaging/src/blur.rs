@@ -1,0 +1,37 @@
+//! Shows a sliding window: each row of the first pass is computed once, and kept only while the
+//! second pass needs it.
+
+use oxyhalide::TailStrategy::GuardWithIf;
+use oxyhalide::prelude::*;
+
+/// A 3x3 box blur, as two passes of three taps.
+#[derive(Debug)]
+pub struct Blur {
+    /// One plane.
+    pub src: ImageParam,
+    /// The mean of the window whose top left is `(x, y)`, so 2 narrower and 2 shorter than `src`.
+    pub out: Func,
+    row: Func,
+}
+
+impl Blur {
+    /// A blur of `sample`s. Sums have that type too, so integers need two bits to spare.
+    pub fn new(sample: Type) -> Blur {
+        let [x, y] = vars(["x", "y"]);
+        let src = ImageParam::new("src", sample, 2);
+        let row =
+            func("row", (x, y), (src.at((x, y)) + src.at((x + 1, y)) + src.at((x + 2, y))) / 3);
+        let out =
+            func("out", (x, y), (row.at((x, y)) + row.at((x, y + 1)) + row.at((x, y + 2))) / 3);
+        Blur { src, out, row }
+    }
+
+    /// Gives each thread a strip of rows, down which the first pass slides.
+    pub fn schedule(&self, target: &Target) {
+        let Blur { src, out, row } = self;
+        let [x, y, yo, yi] = vars(["x", "y", "yo", "yi"]);
+        let lanes = target.natural_vector_size(src.ty());
+        out.split_with(y, yo, yi, 64, GuardWithIf).parallel(yo).vectorize_by(x, lanes);
+        row.store_at(out, yo).compute_at(out, yi).vectorize_by(x, lanes);
+    }
+}
