@@ -1,1 +1,140 @@
-fn main() {}
+//! The `oxy` command: arguments and printing.
+
+use clap::{Args, Parser, Subcommand};
+use oxyhalide_catalog::{ENTRIES, Execution, Request};
+use std::error::Error;
+use std::io::{self, Write};
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Runs image and array pipelines compiled by oxyhalide.
+#[derive(Parser)]
+#[command(name = "oxy", version)]
+enum Command {
+    /// List the pipelines, with their inputs and parameters
+    List,
+    /// Run a pipeline on a photograph or on .npy files
+    Run(Run),
+    /// Show or empty the cache of compiled code
+    #[command(subcommand)]
+    Cache(Cache),
+}
+
+#[derive(Args)]
+struct Run {
+    /// A pipeline from `oxy list`
+    name: String,
+    /// A PNG, JPEG, TIFF or WebP photograph, or a .npy file for each input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The file to write; its extension chooses the format
+    #[arg(short, long)]
+    output: PathBuf,
+    /// Change a parameter; may be given several times
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    settings: Vec<String>,
+    /// What to compile for, such as x86-64-linux-sse41, or evaluator [default: this machine]
+    #[arg(long, value_name = "T")]
+    target: Option<String>,
+    /// Threads to use [default: OXY_NUM_THREADS, else HL_NUM_THREADS, else the cores allowed]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Call the pipeline this many times, to time it
+    #[arg(long, value_name = "N", default_value = "1")]
+    repeat: NonZeroU32,
+    /// Print best_ms and compile_ms as a JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Cache {
+    /// Show where the cache is and how much it holds
+    Info,
+    /// Remove everything in the cache
+    Clear,
+}
+
+type Outcome = Result<(), Box<dyn Error>>;
+
+fn main() -> ExitCode {
+    let out = &mut io::stdout();
+    let outcome = match Command::parse() {
+        Command::List => list(out),
+        Command::Run(arguments) => run(arguments, out),
+        Command::Cache(action) => cache(action, out),
+    };
+    match outcome {
+        Err(error) if !reader_left(&*error) => {
+            let _ = writeln!(io::stderr(), "error: {error}");
+            ExitCode::from(2)
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// As in `oxy list | head -1`.
+fn reader_left(error: &(dyn Error + 'static)) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn list(out: &mut impl Write) -> Outcome {
+    for entry in ENTRIES {
+        writeln!(out, "{:17}{}", entry.name, entry.summary)?;
+        let arrays: Vec<_> = entry.inputs.iter().map(ToString::to_string).collect();
+        let photo = if entry.takes_photos() { "a photograph, or " } else { "" };
+        writeln!(out, "    {:21}{photo}{}", "reads", arrays.join(", "))?;
+        for setting in entry.settings {
+            let (least, most) = (setting.range.start(), setting.range.end());
+            let default = format!("{}={}", setting.name, setting.default);
+            writeln!(out, "    {default:21}{} ({least} to {most})", setting.help)?;
+        }
+    }
+    Ok(())
+}
+
+fn run(arguments: Run, out: &mut impl Write) -> Outcome {
+    let Run { name, inputs, output, settings, target, threads, repeat, json } = arguments;
+    let execution = Execution::new(target.as_deref(), threads, repeat)?;
+    if json {
+        oxyhalide::cache::set_enabled(false); // Or `compile_ms` could be the time of a look-up.
+    }
+    let request = Request { name, inputs, output, settings, execution };
+    let report = oxyhalide_catalog::run(&request)?;
+    if !report.changes.is_empty() {
+        let (output, changes) = (request.output.display(), report.changes.join("; "));
+        writeln!(io::stderr(), "note: {output}: {changes}; .png and .tif keep everything")?;
+    }
+    let [best, compile] = [report.times.best, report.times.compile].map(|t| t.as_secs_f64() * 1e3);
+    if json {
+        writeln!(out, r#"{{"best_ms": {best:.6}, "compile_ms": {compile:.3}}}"#)?;
+    } else if repeat.get() > 1 {
+        writeln!(out, "best of {repeat} calls: {best:.3} ms")?;
+    }
+    Ok(())
+}
+
+fn cache(action: Cache, out: &mut impl Write) -> Outcome {
+    let info = oxyhalide::cache::info().ok_or("there is no cache folder; set OXY_CACHE_DIR")?;
+    let folder = info.folder.display();
+    match action {
+        Cache::Info => {
+            let state = match (info.enabled, info.trusted) {
+                (false, _) => "off, because OXY_NO_CACHE is set",
+                (_, false) => "off, because other users can write to the folder",
+                _ => "on",
+            };
+            let [size, limit] = [info.bytes, info.limit].map(|bytes| bytes as f64 / 1048576.0);
+            writeln!(out, "folder:  {folder}\nstate:   {state}\nentries: {}", info.entries)?;
+            writeln!(out, "size:    {size:.1} MiB of {limit:.0} MiB")?;
+        }
+        Cache::Clear => {
+            oxyhalide::cache::clear().map_err(|error| {
+                format!("{folder}: cannot empty it: {error}; check its permissions")
+            })?;
+            writeln!(out, "emptied {folder}")?;
+        }
+    }
+    Ok(())
+}

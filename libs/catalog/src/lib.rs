@@ -1,1 +1,21 @@
+//! Not a stable interface: the logic of `oxy list` and `oxy run`.
+//!
+//! It knows the bundled pipelines by name, checks their settings and inputs, and runs them on
+//! `.npy` files and photographs. It uses only the public API of the compiler and the libraries.
 
+mod entries;
+mod entry;
+mod error;
+mod files;
+mod kernel;
+mod npy;
+mod photos;
+mod run;
+mod settings;
+
+pub use entries::{ENTRIES, find};
+pub use entry::{Built, Entry, Input};
+pub use error::{Error, Result};
+pub use kernel::{Execution, Times};
+pub use run::{Report, Request, run};
+pub use settings::{Setting, Settings};

@@ -1,0 +1,42 @@
+//! Failures, worded for the person at the terminal.
+
+use std::{fmt::Display, io, path::Path};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Each message names the file or option, the cause and the fix.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Request(String),
+    #[error("{path}: {problem}")]
+    File { path: String, problem: String },
+    #[error("{}", plain(.0))]
+    Compiler(#[from] oxyhalide::Error),
+    #[error(transparent)]
+    Buffer(#[from] oxyhalide::BufferError),
+    #[error(transparent)]
+    Photo(#[from] oxyhalide_imaging::photo::Error),
+}
+
+impl Error {
+    pub(crate) fn file(path: &Path, problem: impl Display) -> Error {
+        Error::File { path: path.display().to_string(), problem: problem.to_string() }
+    }
+
+    pub(crate) fn reading(path: &Path, error: &io::Error) -> Error {
+        Error::file(path, format!("cannot read it: {error}; check the name and its permissions"))
+    }
+
+    pub(crate) fn writing(path: &Path, error: impl Display) -> Error {
+        Error::file(path, format!("cannot write it: {error}; choose another place with -o"))
+    }
+}
+
+/// A compiler's error without its line of source, which is ours and not the user's.
+pub(crate) fn plain(error: &oxyhalide::Error) -> String {
+    match error.fix() {
+        Some(fix) => format!("{}; {fix}", error.message()),
+        None => error.message().to_owned(),
+    }
+}

@@ -1,0 +1,99 @@
+//! From a request on the command line to a file on the disk.
+
+use crate::files::{InputFile, OutputFile};
+use crate::kernel::Kernel;
+use crate::{Entry, Error, Execution, Result, Settings, Times, find, npy};
+use oxyhalide::AnyBuffer;
+use oxyhalide_imaging::photo::{Format, Photo};
+use std::path::PathBuf;
+
+pub struct Request {
+    pub name: String,
+    pub inputs: Vec<PathBuf>,
+    pub output: PathBuf,
+    /// Each is `KEY=VALUE`.
+    pub settings: Vec<String>,
+    pub execution: Execution,
+}
+
+pub struct Report {
+    pub times: Times,
+    /// What the output's format could not hold.
+    pub changes: Vec<&'static str>,
+}
+
+pub fn run(request: &Request) -> Result<Report> {
+    let entry = find(&request.name)?;
+    let settings = Settings::parse(entry, &request.settings)?;
+    if request.inputs.len() != entry.inputs.len() {
+        let names: Vec<_> = entry.inputs.iter().map(|input| input.name).collect();
+        let (name, names, given) = (entry.name, names.join(", "), request.inputs.len());
+        return Err(Error::Request(format!(
+            "{name} takes one file for each of its inputs ({names}), but got {given}"
+        )));
+    }
+    let inputs = request.inputs.iter().map(|path| InputFile::open(path));
+    let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
+    let output = OutputFile::check(&request.output)?;
+    if entry.takes_photos() && !inputs[0].is_npy {
+        run_on_photo(entry, &settings, inputs.remove(0), &output, &request.execution)
+    } else {
+        run_on_arrays(entry, &settings, inputs, &output, &request.execution)
+    }
+}
+
+fn run_on_arrays(
+    entry: &Entry,
+    settings: &Settings,
+    mut files: Vec<InputFile>,
+    output: &OutputFile,
+    execution: &Execution,
+) -> Result<Report> {
+    let mut shapes = Vec::new();
+    for (file, input) in files.iter_mut().zip(entry.inputs) {
+        if !file.is_npy {
+            let problem =
+                format!("this is not a .npy file; {} needs {input} from numpy.save", entry.name);
+            return Err(Error::file(file.path, problem));
+        }
+        shapes.push(npy::read_shape(file, input, entry.name)?);
+    }
+    let shapes: Vec<_> = shapes.iter().map(Vec::as_slice).collect();
+    let paths = files.iter().map(|file| file.path);
+    entry.check_shapes(&paths.zip(shapes.iter().copied()).collect::<Vec<_>>())?;
+    if !output.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
+        return Err(Error::file(output.path, "a .npy input gives an array; end this name in .npy"));
+    }
+    let shape = (entry.output_shape)(&shapes, settings);
+    npy::count(&shape).map_err(|problem| Error::file(output.path, problem))?;
+
+    let mut kernel = Kernel::compile(entry, settings, None, execution)?;
+    let inputs = files.into_iter().zip(entry.inputs).map(|(file, input)| npy::read(file, input.ty));
+    let inputs = inputs.collect::<Result<Vec<_>>>()?;
+    let mut result = AnyBuffer::zeroed(entry.output_type, npy::extents(&shape))?;
+    kernel.call(&inputs.iter().map(AnyBuffer::view).collect::<Vec<_>>(), result.view_mut())?;
+    npy::write(output, result)?;
+    Ok(Report { times: kernel.times, changes: Vec::new() })
+}
+
+fn run_on_photo(
+    entry: &Entry,
+    settings: &Settings,
+    file: InputFile,
+    output: &OutputFile,
+    execution: &Execution,
+) -> Result<Report> {
+    let photo = Photo::read(file.reader).map_err(|error| Error::file(file.path, error))?;
+    let format = Format::from_path(output.path).ok_or_else(|| {
+        let problem = "a photograph gives a photograph; end this name in .png, .jpg, .tif or .webp";
+        Error::file(output.path, problem)
+    })?;
+    let (result, times) =
+        entry.filter(&photo, settings, execution).map_err(|error| match error {
+            Error::Photo(error) => Error::file(output.path, error),
+            other => other,
+        })?;
+    let changes = result.changes_for(format).map_err(|error| Error::file(output.path, error))?;
+    output.replace(|writer| result.write(writer, format))?;
+    Ok(Report { times, changes })
+}

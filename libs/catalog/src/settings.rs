@@ -1,0 +1,80 @@
+//! The numbers that `--set` changes.
+
+use crate::{Entry, Error, Result};
+use std::ops::RangeInclusive;
+
+pub struct Setting {
+    pub name: &'static str,
+    pub default: f64,
+    pub range: RangeInclusive<f64>,
+    /// Only whole numbers make sense.
+    pub whole: bool,
+    pub help: &'static str,
+}
+
+/// A checked value for each of an entry's settings.
+#[derive(Clone, Debug)]
+pub struct Settings(Vec<(&'static str, f64)>);
+
+impl Setting {
+    pub(crate) const fn real(
+        name: &'static str,
+        default: f64,
+        range: RangeInclusive<f64>,
+        help: &'static str,
+    ) -> Setting {
+        Setting { name, default, range, whole: false, help }
+    }
+
+    pub(crate) const fn whole(
+        name: &'static str,
+        default: u8,
+        range: RangeInclusive<u8>,
+        help: &'static str,
+    ) -> Setting {
+        let range = *range.start() as f64..=*range.end() as f64;
+        Setting { name, default: default as f64, range, whole: true, help }
+    }
+
+    fn parse(&self, text: &str) -> Option<f64> {
+        let value: f64 = text.trim().parse().ok()?;
+        (self.range.contains(&value) && (!self.whole || value.fract() == 0.0)).then_some(value)
+    }
+}
+
+impl Settings {
+    /// The defaults, changed by each `KEY=VALUE` in turn.
+    pub fn parse(entry: &Entry, assignments: &[impl AsRef<str>]) -> Result<Settings> {
+        let mut values: Vec<_> = entry.settings.iter().map(|s| (s.name, s.default)).collect();
+        for assignment in assignments.iter().map(AsRef::as_ref) {
+            let refuse = |problem: String| Error::Request(format!("--set {assignment}: {problem}"));
+            let (key, text) = assignment.split_once('=').unwrap_or((assignment, ""));
+            let Some(index) = values.iter().position(|(name, _)| *name == key.trim()) else {
+                let names: Vec<_> = values.iter().map(|(name, _)| *name).collect();
+                return Err(refuse(match names.as_slice() {
+                    [] => format!("{} has no parameters; leave --set out", entry.name),
+                    _ => format!("{} has no such parameter; use {}", entry.name, names.join(", ")),
+                }));
+            };
+            let setting @ Setting { name, default, range, .. } = &entry.settings[index];
+            values[index].1 = setting.parse(text).ok_or_else(|| {
+                let kind = if setting.whole { "whole number" } else { "number" };
+                let (least, most) = (range.start(), range.end());
+                refuse(format!("{name} is a {kind} from {least} to {most}, as in {name}={default}"))
+            })?;
+        }
+        Ok(Settings(values))
+    }
+
+    pub(crate) fn f64(&self, name: &str) -> f64 {
+        self.0.iter().find(|(key, _)| *key == name).expect("the entry declares this setting").1
+    }
+
+    pub(crate) fn f32(&self, name: &str) -> f32 {
+        self.f64(name) as f32
+    }
+
+    pub(crate) fn u8(&self, name: &str) -> u8 {
+        self.f64(name) as u8
+    }
+}
