@@ -2,22 +2,69 @@
 //! a loop nest.
 
 pub mod algorithm;
+mod arguments;
+mod context;
+mod entry;
 mod error;
 pub mod limits;
 mod lowered;
+mod needed;
+mod passes;
+mod prepare;
+mod region;
 pub mod schedule;
+mod tree;
 
 pub use error::{Check, LowerError, LowerErrorKind, ShapeField};
 pub use lowered::{Lowered, Machine};
 
 use algorithm::Program;
+use context::Context;
+use oxyhalide_ir::Stmt;
+use oxyhalide_ir::verify::{Form, verify};
 use schedule::Schedule;
 
 /// Lowers a well-typed program. Needs a deep stack: passes recurse over expressions.
 pub fn lower(
-    _program: &Program,
-    _schedule: &Schedule,
-    _machine: &Machine,
+    program: &Program,
+    schedule: &Schedule,
+    machine: &Machine,
 ) -> Result<Lowered, LowerError> {
-    todo!()
+    let cx = &mut Context::new(program, schedule);
+    let mut plan = prepare::convert(cx)?;
+    let needed = needed::analyse(cx, &plan)?;
+    prepare::inline(cx, &mut plan)?;
+    let nest = tree::build(cx, &plan, &needed)?;
+    let bounds = entry::bounds_function(cx, &plan, &needed, &nest);
+
+    let arguments: Vec<_> = plan.arguments.slots.iter().map(|slot| slot.0).collect();
+    let checked = |cx: &Context, stmt: Stmt, form: Form| {
+        if cfg!(debug_assertions)
+            && let Err(fault) = verify(&cx.ir, &stmt, &arguments, form)
+        {
+            panic!("lowering made bad code: {fault}");
+        }
+        stmt
+    };
+    let bounds = checked(cx, bounds, Form::Vectorized);
+    let body = checked(cx, nest.body, Form::Flat);
+    let body = passes::unroll(cx, body)?;
+    let body = checked(cx, body, Form::Unrolled);
+    let body = passes::partition(&mut cx.ir, body);
+    let body = checked(cx, body, Form::Partitioned);
+    let body = passes::vectorize(&mut cx.ir, body, machine);
+    let body = checked(cx, body, Form::Vectorized);
+    let body = passes::regroup(&mut cx.ir, body);
+    let body = checked(cx, body, Form::Vectorized);
+
+    cx.refuse_overflow()?;
+    Ok(Lowered {
+        ir: std::mem::take(&mut cx.ir),
+        arguments: plan.arguments.slots,
+        bounds,
+        body,
+        checks: std::mem::take(&mut cx.checks),
+        func_names: program.funcs.iter().map(|func| func.name.clone()).collect(),
+        outline: nest.outline,
+    })
 }

@@ -1,9 +1,9 @@
 //! Sizes past which a pipeline is refused. Each is far above real use.
 
 /// Operations in one definition after inlining.
-pub const MAX_INLINED_OPERATIONS: usize = 250_000;
+pub const MAX_INLINED_OPERATIONS: usize = 100_000;
 /// Operations in the copies that one unrolled loop makes.
-pub const MAX_UNROLLED_OPERATIONS: usize = 250_000;
+pub const MAX_UNROLLED_OPERATIONS: usize = 100_000;
 /// Lanes in one vector, nested vector loops taken together.
 pub const MAX_LANES: i64 = 4096;
 /// A split factor, fold or alignment.

@@ -1,6 +1,7 @@
 //! The result of lowering, and what it needs to know about the target.
 
 use crate::Check;
+use oxyhalide_ir::{Ir, Stmt, VarId};
 
 /// The few facts about a processor that shape a loop nest.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -12,17 +13,25 @@ pub struct Machine {
 
 #[derive(Debug)]
 pub struct Lowered {
+    pub ir: Ir,
+    /// The variables that are read from the argument table, with their slots.
+    pub arguments: Vec<(VarId, u32)>,
+    /// Fills the table of regions, then checks the call.
+    pub bounds: Stmt,
+    pub body: Stmt,
     pub checks: Vec<Check>,
+    pub(crate) func_names: Vec<String>,
+    pub(crate) outline: String,
 }
 
 impl Lowered {
     /// Loops, storage and productions as the schedule laid them out.
     pub fn loop_nest(&self) -> String {
-        todo!()
+        self.outline.clone()
     }
 
     /// The final statements, after vectorising.
     pub fn statements(&self) -> String {
-        todo!()
+        self.ir.show_stmt(&self.body, &self.func_names)
     }
 }

@@ -1,0 +1,12 @@
+//! Passes over the flat loop nest. `lower` lists them in order.
+
+mod partition;
+mod regroup;
+mod steady;
+mod unroll;
+mod vectorize;
+
+pub(crate) use partition::partition;
+pub(crate) use regroup::regroup;
+pub(crate) use unroll::unroll;
+pub(crate) use vectorize::vectorize;
