@@ -1,7 +1,26 @@
 //! Prints a lowered pipeline as LLVM IR.
+//!
+//! Instructions are numbered by value and placed outside every loop that they do not depend on as
+//! they are written, so LLVM has little left to tidy and needs few passes.
+
+mod allocation;
+mod cast;
+mod division;
+mod expr;
+mod lanes;
+mod memory;
+mod module;
+mod stmt;
+mod value;
+mod writer;
 
 use crate::cpu::Cpu;
+use allocation::Frame;
+use oxyhalide_ir::{BufId, ExprId, ExprMap, Ir, Scalar, Stmt, VarId};
 use oxyhalide_lower::Lowered;
+use rustc_hash::{FxHashMap, FxHashSet};
+use value::{Ty, Value};
+use writer::{Function, Writer};
 
 /// The symbol of the function that checks a call and computes its regions.
 pub const BOUNDS_SYMBOL: &str = "oxy_bounds";
@@ -10,6 +29,72 @@ pub const BODY_SYMBOL: &str = "oxy_body";
 
 /// One or more modules, which can be compiled in parallel and are then linked together.
 /// They name no triple, data layout or processor: the target machine supplies those.
-pub fn llvm_modules(_lowered: &Lowered, _cpu: &Cpu) -> Vec<String> {
-    todo!()
+pub fn llvm_modules(lowered: &Lowered, _cpu: &Cpu) -> Vec<String> {
+    let bounds = entry_point(lowered, BOUNDS_SYMBOL, &lowered.bounds);
+    let body = entry_point(lowered, BODY_SYMBOL, &lowered.body);
+    module::pack(bounds.into_iter().chain(body))
+}
+
+/// An exported function, and those that were split off from it.
+fn entry_point(lowered: &Lowered, symbol: &str, stmt: &Stmt) -> Vec<Function> {
+    let mut out = Writer::default();
+    out.open_function();
+    let [arguments, regions] = [(); 2].map(|()| out.fresh(Ty::Pointer));
+    let mut emitter = Emitter {
+        ir: &lowered.ir,
+        out,
+        symbol,
+        arguments,
+        regions,
+        slots: lowered.arguments.iter().copied().collect(),
+        addressed: allocation::addressed_buffers(&lowered.ir, stmt),
+        frames: vec![Frame::default()],
+        counters: FxHashMap::default(),
+        origins: FxHashMap::default(),
+        pure: ExprMap::default(),
+        reading: ExprMap::default(),
+        read_buffers: FxHashSet::default(),
+    };
+    emitter.stmt(stmt);
+    let parameters = if symbol == BOUNDS_SYMBOL { &[arguments, regions][..] } else { &[arguments] };
+    emitter.close_function(symbol, parameters);
+    emitter.out.into_functions()
+}
+
+struct Emitter<'a> {
+    ir: &'a Ir,
+    out: Writer,
+    symbol: &'a str,
+    /// The two tables that an entry point is given.
+    arguments: Value,
+    regions: Value,
+    slots: FxHashMap<VarId, u32>,
+    /// The buffers that cannot live in registers.
+    addressed: FxHashSet<BufId>,
+    /// One for each open function.
+    frames: Vec<Frame>,
+    counters: FxHashMap<VarId, Value>,
+    origins: FxHashMap<BufId, Value>,
+    pure: ExprMap<Value>,
+    /// Expressions that read `read_buffers`, good until one of those is written.
+    reading: ExprMap<Value>,
+    read_buffers: FxHashSet<BufId>,
+}
+
+impl Emitter<'_> {
+    /// An entry of the argument table, which nothing writes.
+    fn argument(&mut self, slot: u32, ty: Ty) -> Value {
+        let at = self.out.slot(self.arguments, slot as usize);
+        self.out.pure(ty, "load $T, $0", &[at])
+    }
+
+    fn variable(&mut self, var: VarId, e: ExprId) -> Value {
+        match self.slots.get(&var) {
+            Some(&slot) => {
+                let bits = self.argument(slot, Scalar::U64.into());
+                self.out.unpack_word(bits, self.ir.scalar(e))
+            }
+            None => self.counters[&var],
+        }
+    }
 }

@@ -41,8 +41,8 @@ pub(super) struct Converter<'a> {
 }
 
 impl<'a> Converter<'a> {
-    pub fn new(
-        cx: &mut Context<'a>,
+    pub fn new<'program: 'a>(
+        cx: &mut Context<'program>,
         arguments: &Arguments,
         given: &[Vec<Interval>],
         inlined: &'a [bool],

@@ -1,0 +1,105 @@
+//! Euclidean division of integers, by way of unsigned division.
+//!
+//! With `s` all ones for a negative `a`, the quotient by a positive `d` is `((a ^ s) / d) ^ s`.
+
+use super::Emitter;
+use super::value::Value;
+use super::writer::Writer;
+use oxyhalide_ir::{BinOp, ExprId, Scalar, Type, UnOp};
+
+/// The least `shift` from `least_shift` on, and its `factor`, with which `n * factor >> shift` is
+/// `n / divisor` for every `n` up to `greatest`.
+fn reciprocal(divisor: u128, greatest: u128, least_shift: u32) -> Option<(u128, u32)> {
+    (least_shift..=64).find_map(|shift| {
+        let factor = (1u128 << shift).div_ceil(divisor);
+        let excess = factor * divisor - (1 << shift);
+        (excess.checked_mul(greatest)? < 1 << shift).then_some((factor, shift))
+    })
+}
+
+impl Emitter<'_> {
+    pub(super) fn divide(&mut self, op: BinOp, dividend: ExprId, divisor: ExprId) -> Value {
+        let (ir, ty) = (self.ir, self.ir.ty(dividend));
+        let (range, divisors) = (ir.range(dividend), ir.range(divisor));
+        let (a, d, out) = (self.expr(dividend), self.expr(divisor), &mut self.out);
+        let constant = ir.as_int(divisor).map(|d| d.unsigned_abs() as u64).filter(|&d| d > 0);
+        let [zero, one] = [0, 1].map(|bits| out.constant(ty, bits));
+        let may_be_zero = divisors.lo <= 0 && 0 <= divisors.hi;
+        let mut size = if divisors.lo < 0 { out.unary(UnOp::Abs, ty, d) } else { d };
+        if may_be_zero {
+            size = out.overloaded("umax", &[size, one]);
+        }
+        let quotient = match constant.filter(|d| d.is_power_of_two()) {
+            Some(d) if op == BinOp::Mod => return out.op_constant("and", a, d - 1),
+            Some(d) => {
+                let shift = if ty.scalar.is_signed() { "ashr" } else { "lshr" };
+                out.op_constant(shift, a, d.ilog2().into())
+            }
+            None => {
+                let top = u64::from(ty.scalar.bits() - 1);
+                let sign = (range.lo < 0).then(|| out.op_constant("ashr", a, top));
+                let folded = sign.map_or(a, |sign| out.op("xor", a, sign));
+                let greatest = range.hi.max(-1 - range.lo).min(ty.scalar.mask().into()) as u128;
+                let quotient = match constant {
+                    Some(d) => out.divide_by_constant(ty, folded, greatest, d),
+                    None => out.divide_unsigned(ty, folded, size),
+                };
+                sign.map_or(quotient, |sign| out.op("xor", quotient, sign))
+            }
+        };
+        if op == BinOp::Mod {
+            // By 0 this divides by 1, which leaves nothing.
+            let whole = out.op("mul", quotient, size);
+            return out.op("sub", a, whole);
+        }
+        let mut result = quotient;
+        if divisors.lo < 0 {
+            let (negative, opposite) =
+                (out.compare("icmp slt", d, zero), out.op("sub", zero, result));
+            result = out.select(negative, opposite, result);
+        }
+        if may_be_zero {
+            let is_zero = out.compare("icmp eq", d, zero);
+            result = out.select(is_zero, zero, result);
+        }
+        result
+    }
+}
+
+impl Writer {
+    /// A dividend known to be small needs a shorter factor than LLVM would find.
+    fn divide_by_constant(&mut self, ty: Type, a: Value, greatest: u128, divisor: u64) -> Value {
+        let bits = ty.scalar.bits();
+        let low = reciprocal(divisor.into(), greatest, 0).filter(|&(factor, shift)| {
+            bits >= 32 && shift < bits && factor.saturating_mul(greatest) >> bits == 0
+        });
+        if let Some((factor, shift)) = low {
+            let product = self.op_constant("mul", a, factor as u64);
+            return self.op_constant("lshr", product, shift.into());
+        }
+        match reciprocal(divisor.into(), greatest, bits) {
+            Some((factor, shift)) if bits <= 16 && factor >> bits == 0 && shift < 2 * bits => {
+                let wide = self.resize(a, false, Scalar::integer(false, 2 * bits));
+                let product = self.op_constant("mul", wide, factor as u64);
+                let high = self.op_constant("lshr", product, bits.into());
+                let high = self.resize(high, false, ty.scalar);
+                self.op_constant("lshr", high, (shift - bits).into())
+            }
+            _ => self.op_constant("udiv", a, divisor),
+        }
+    }
+
+    /// Processors divide vectors only as floats, which is exact where those hold the operands.
+    fn divide_unsigned(&mut self, ty: Type, a: Value, divisor: Value) -> Value {
+        if !ty.is_vector() || ty.scalar.bits() == 64 {
+            return self.op("udiv", a, divisor);
+        }
+        let is_narrow = ty.scalar.bits() <= 16;
+        let float = ty.of(if is_narrow { Scalar::F32 } else { Scalar::F64 });
+        let [a, divisor] = [a, divisor].map(|value| self.pure(float, "uitofp $0 to $T", &[value]));
+        let quotient = self.op("fdiv", a, divisor);
+        let convert = if is_narrow { "fptosi $0 to $T" } else { "fptoui $0 to $T" };
+        let whole = self.pure(ty.of(Scalar::I32), convert, &[quotient]);
+        self.resize(whole, false, ty.scalar)
+    }
+}
