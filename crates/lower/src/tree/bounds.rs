@@ -10,7 +10,7 @@ use oxyhalide_ir::{ExprId, FuncId, InputId, Source};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
-type Stages = Rc<Vec<(Region, Footprint)>>;
+pub(super) type Stages = Rc<Vec<(Region, Footprint)>>;
 
 impl Tree<'_, '_> {
     /// Fixes what an instance computes each time that it is reached.

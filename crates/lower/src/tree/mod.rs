@@ -168,7 +168,7 @@ struct Tree<'a, 'p> {
     observable: Vec<bool>,
     entry_checks: Vec<Stmt>,
     // Answers so far.
-    required: FxHashMap<(InstanceId, LevelId), Rc<Vec<(Region, Footprint)>>>,
+    required: FxHashMap<(InstanceId, LevelId), bounds::Stages>,
     rangings: FxHashMap<(NestId, LevelId), Ranging>,
     touched_reads: FxHashMap<(NestId, LevelId), Rc<Footprint>>,
     eliminators: FxHashMap<LevelId, Intervals>,
