@@ -1,0 +1,207 @@
+//! Compiles a case, makes its calls, and compares each with the evaluator.
+
+use crate::buffers::{Guarded, Region, layout};
+use crate::build::Scope;
+use crate::term::Term;
+use crate::{Case, Malformed, Result};
+use oxyhalide::{Call, Dim, Error, ErrorKind, Guard, Kernel, Pipeline};
+
+/// How a case went.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// This many calls matched the evaluator. Any others were refused.
+    Passed(usize),
+    /// It did not compile, or none of its calls could be made, for a reason that users are given.
+    Refused(String),
+    /// A fault in oxyhalide. The text up to the first colon is its kind.
+    Failed(String),
+}
+
+impl Verdict {
+    /// What two failures with one cause are likely to share.
+    pub fn failure_kind(&self) -> Option<&str> {
+        let Verdict::Failed(text) = self else { return None };
+        text.split(':').next()
+    }
+}
+
+impl From<Malformed> for Verdict {
+    fn from(cause: Malformed) -> Verdict {
+        cause.downcast::<Error>().map_or_else(|e| Verdict::Refused(e.to_string()), |e| (*e).into())
+    }
+}
+
+impl From<Error> for Verdict {
+    fn from(error: Error) -> Verdict {
+        let message = error.message().replace('\n', " ");
+        match error.kind() {
+            ErrorKind::Internal | ErrorKind::Backend | ErrorKind::Extern => {
+                let words = message.split(|c: char| !c.is_alphabetic()).filter(|w| w.len() > 2);
+                Verdict::Failed(format!(
+                    "{}: {message}",
+                    words.take(7).collect::<Vec<_>>().join(" ")
+                ))
+            }
+            _ => Verdict::Refused(message),
+        }
+    }
+}
+
+type Checked<T> = std::result::Result<T, Verdict>;
+
+/// A fault may crash this process.
+pub(crate) fn check(case: &Case) -> Verdict {
+    let kernels = match Kernels::new(case) {
+        Ok(kernels) => kernels,
+        Err(verdict) => return verdict,
+    };
+    let (mut passed, mut refusal) = (0, Verdict::Refused("it has no calls".into()));
+    for (index, call) in case.calls.iter().enumerate() {
+        match kernels.compare(&Settings(call.operands())) {
+            Ok(()) => passed += 1,
+            Err(Verdict::Failed(text)) => {
+                return Verdict::Failed(format!("{text}, in call {index}"));
+            }
+            Err(refused) => refusal = refused,
+        }
+    }
+    if passed > 0 { Verdict::Passed(passed) } else { refusal }
+}
+
+/// The `name = value` operands of a call.
+struct Settings<'a>(&'a [Term]);
+
+impl Settings<'_> {
+    fn get(&self, name: &str) -> Option<&Term> {
+        self.0.iter().find_map(|setting| match setting.operands() {
+            [key, value] if key.head() == name => Some(value),
+            _ => None,
+        })
+    }
+
+    fn number(&self, name: &str, default: i32) -> Result<i32> {
+        self.get(name).map_or(Ok(default), Term::int)
+    }
+
+    fn guard(&self) -> Guard {
+        if self.get("guard").is_some_and(|g| g.head() == "Start") {
+            Guard::Start
+        } else {
+            Guard::End
+        }
+    }
+
+    /// A call with its parameters, and those of `inputs` that the kernel reads.
+    fn call<'k>(&self, kernel: &'k Kernel, inputs: &'k [(String, Guarded)]) -> Result<Call<'k>> {
+        let threads = self.number("threads", 1)?.try_into()?;
+        let mut call = kernel.call().threads(threads).guard_pages(self.guard());
+        for param in kernel.params() {
+            let value =
+                Scope::default().evaluate(self.get(param.name()).unwrap_or(&Term::Int(1)))?;
+            call = call.param(param, value.expr()?);
+        }
+        for input in kernel.inputs() {
+            if let Some((_, buffer)) = inputs.iter().find(|(name, _)| name == input.name()) {
+                call = call.input(input, buffer.view()?);
+            }
+        }
+        Ok(call)
+    }
+
+    fn buffer(&self, name: &str, ty: oxyhalide::Type, dims: &[Dim]) -> Result<Guarded> {
+        let data = self.number("data", 0)? as u64;
+        let seed = name.bytes().fold(data, |seed, byte| seed.wrapping_mul(131) ^ u64::from(byte));
+        Guarded::random(ty, dims, self.guard(), seed)
+    }
+}
+
+struct Kernels {
+    compiled: Kernel,
+    oracle: Kernel,
+}
+
+impl Kernels {
+    fn new(case: &Case) -> Checked<Kernels> {
+        let [mut scheduled, mut plain] = [(); 2].map(|()| Scope::default());
+        plain.run_all(&case.algorithm)?;
+        scheduled.run_all(&case.algorithm)?;
+        scheduled.run_all(&case.schedule)?;
+        let reference = if scheduled.regroups_floats { &scheduled } else { &plain };
+        let evaluator = scheduled.target.clone().with_evaluator();
+        let oracle = Pipeline::new(&reference.outputs).compile(&evaluator)?;
+        let compiled = Pipeline::new(&scheduled.outputs).compile(&scheduled.target)?;
+        Ok(Kernels { compiled, oracle })
+    }
+
+    fn compare(&self, settings: &Settings) -> Checked<()> {
+        let shapes = (self.compiled.outputs().iter())
+            .map(|func| layout(settings.get(func.name()).ok_or("an output has no region")?, None));
+        let shapes = shapes.collect::<Result<Vec<_>>>()?;
+        let inputs = self.inputs(settings, &shapes)?;
+        let run = |kernel: &Kernel| -> Result<_> {
+            let mut outputs = Vec::new();
+            for (func, dims) in kernel.outputs().iter().zip(&shapes) {
+                for (element, &ty) in func.types().iter().enumerate() {
+                    let name = format!("{}[{element}]", func.name());
+                    outputs.push((settings.buffer(&name, ty, dims)?, name));
+                }
+            }
+            let mut call = settings.call(kernel, &inputs)?;
+            for (buffer, _) in &mut outputs {
+                call = call.output(buffer.view_mut()?);
+            }
+            let outcome = call.run();
+            drop(call);
+            Ok(outcome.map(|()| outputs))
+        };
+        let (actual, expected) = match (run(&self.compiled)?, run(&self.oracle)?) {
+            (Ok(actual), Ok(expected)) => (actual, expected),
+            (Ok(_), Err(error)) => {
+                return Err(Verdict::Failed(format!(
+                    "only the evaluator fails: {}",
+                    error.message()
+                )));
+            }
+            // The inputs cover what was asked for, so only a bound of the schedule can be too small.
+            (Err(error), Ok(_)) if !blames_schedule(&error) => {
+                return Err(Verdict::Failed(format!("only the kernel fails: {}", error.message())));
+            }
+            (Err(error), _) => return Err(error.into()),
+        };
+        for ((actual, name), (expected, _)) in actual.iter().zip(&expected) {
+            if let Some(difference) = actual.difference(expected)? {
+                return Err(Verdict::Failed(format!("wrong value: {name} {difference}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// A buffer for each input: over the region given, or else the one that a bounds query names.
+    fn inputs(&self, settings: &Settings, outputs: &[Vec<Dim>]) -> Result<Vec<(String, Guarded)>> {
+        let needed = Term::Name("needed".into());
+        let shape = |name: &str| settings.get(name).unwrap_or(&needed);
+        let mut inputs = Vec::new();
+        for input in self.compiled.inputs() {
+            if let Ok(dims) = layout(shape(input.name()), None) {
+                inputs
+                    .push((input.name().into(), settings.buffer(input.name(), input.ty(), &dims)?));
+            }
+        }
+        let region = |dims: &Vec<Dim>| dims.iter().map(|dim| (dim.min, dim.extent)).collect();
+        let regions: Vec<Region> = outputs.iter().map(region).collect();
+        let regions: Vec<_> = regions.iter().map(Vec::as_slice).collect();
+        let queried = settings.call(&self.compiled, &inputs)?.needed_regions(&regions)?;
+        for (input, region) in queried {
+            if inputs.iter().all(|(name, _)| name != input.name()) {
+                let dims = layout(shape(input.name()), Some(&region))?;
+                inputs
+                    .push((input.name().into(), settings.buffer(input.name(), input.ty(), &dims)?));
+            }
+        }
+        Ok(inputs)
+    }
+}
+
+fn blames_schedule(error: &Error) -> bool {
+    ["bounded to", "fold", "no specialization"].iter().any(|text| error.message().contains(text))
+}

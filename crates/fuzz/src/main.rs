@@ -1,0 +1,72 @@
+//! The fuzzer's command line.
+
+use clap::Parser;
+use oxyhalide_fuzz::{Campaign, Case, Malformed, Verdict, Worker, generate, serve, shrink};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+/// Checks the compiler against the evaluator, on random pipelines and schedules.
+#[derive(Parser)]
+enum Command {
+    /// Checks the cases of a range of seeds, and prints each failure and a tally.
+    Run {
+        /// The first seed.
+        #[arg(long, default_value_t = 0)]
+        from: u64,
+        /// The number of seeds.
+        #[arg(long, default_value_t = 1000)]
+        count: u64,
+        /// How many cases to check at once.
+        #[arg(long, default_value_t = 1)]
+        jobs: usize,
+        /// Starts no case after this many seconds.
+        #[arg(long)]
+        seconds: Option<u64>,
+        /// How many failures of each kind to shrink.
+        #[arg(long, default_value_t = 2)]
+        shrink: usize,
+    },
+    /// Prints the case of a seed.
+    Show { seed: u64 },
+    /// Checks the case in a file, or that of a seed.
+    Check {
+        case: PathBuf,
+        /// Spends up to this many seconds shrinking it, if it fails.
+        #[arg(long, default_value_t = 0)]
+        shrink: u64,
+    },
+    /// Checks the cases on standard input, in this process.
+    Serve,
+}
+
+fn main() -> Result<ExitCode, Malformed> {
+    let program = std::env::current_exe()?;
+    let mut failed = false;
+    match Command::parse() {
+        Command::Run { from, count, jobs, seconds, shrink } => {
+            let (seeds, time_limit) = (from..from + count, seconds.map(Duration::from_secs));
+            let campaign = Campaign { program, seeds, jobs, time_limit, shrunk_per_kind: shrink };
+            let tally = campaign.run(|failure| println!("{failure}"))?;
+            println!("{tally}");
+            failed = !tally.failures.is_empty();
+        }
+        Command::Show { seed } => print!("{}", generate(seed)),
+        Command::Check { case, shrink: seconds } => {
+            let mut case: Case = match case.to_string_lossy().parse() {
+                Ok(seed) => generate(seed),
+                Err(_) => std::fs::read_to_string(case)?.parse()?,
+            };
+            let mut worker = Worker::new(&program);
+            let mut verdict = worker.check(&case)?;
+            failed = matches!(verdict, Verdict::Failed(_));
+            if failed && seconds > 0 {
+                (case, verdict) = shrink(&mut worker, case, verdict, Duration::from_secs(seconds))?;
+                print!("{case}");
+            }
+            println!("# {verdict:?}");
+        }
+        Command::Serve => serve()?,
+    }
+    Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}

@@ -1,0 +1,104 @@
+//! Checks cases in a child process, so that a crash or a hang is a verdict like any other.
+//!
+//! The parent writes a case and then a NUL, and the child answers with one line.
+
+use crate::check::check;
+use crate::{Case, Verdict};
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+/// Processor time, so that a busy machine makes no case fail.
+const CPU_SECONDS: u32 = 20;
+/// For a deadlock, which uses none.
+const WALL_SECONDS: u32 = 240;
+const MEMORY_BYTES: u64 = 6 << 30;
+
+/// A process that checks cases, and is started again when one kills it.
+pub struct Worker {
+    program: PathBuf,
+    process: Option<(Child, BufReader<ChildStdout>)>,
+}
+
+impl Worker {
+    /// `program` is the `oxy-fuzz` binary.
+    pub fn new(program: &Path) -> Worker {
+        Worker { program: program.into(), process: None }
+    }
+
+    /// Compiles a case, makes its calls, and compares each with the evaluator.
+    pub fn check(&mut self, case: &Case) -> io::Result<Verdict> {
+        let (mut child, mut answers) = self.process.take().map_or_else(|| self.start(), Ok)?;
+        child.stdin.as_ref().expect("it is piped").write_all(format!("{case}\0").as_bytes())?;
+        let mut line = String::new();
+        answers.read_line(&mut line)?;
+        let verdict = match line.trim_end().split_once(' ') {
+            Some(("passed", calls)) => Verdict::Passed(calls.parse().map_err(io::Error::other)?),
+            Some(("refused", why)) => Verdict::Refused(why.into()),
+            Some((_, why)) => Verdict::Failed(why.into()),
+            None => {
+                drop(child.stdin.take());
+                let status = child.wait()?.to_string();
+                let timed_out = status.contains("SIGPROF") || status.contains("SIGALRM");
+                let kind = if timed_out { "hang" } else { "crash" };
+                return Ok(Verdict::Failed(format!("{kind}: {status}")));
+            }
+        };
+        self.process = Some((child, answers));
+        Ok(verdict)
+    }
+
+    fn start(&self) -> io::Result<(Child, BufReader<ChildStdout>)> {
+        let mut command = Command::new(&self.program);
+        command.arg("serve").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = command.spawn()?;
+        let answers = BufReader::new(child.stdout.take().expect("it is piped"));
+        Ok((child, answers))
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        // Waiting closes its input, which ends it.
+        self.process.iter_mut().for_each(|(child, _)| drop(child.wait()));
+    }
+}
+
+/// The child's side: answers each case on standard input.
+pub fn serve() -> io::Result<()> {
+    oxyhalide::cache::set_enabled(false);
+    limit_memory();
+    for text in io::stdin().lock().split(0) {
+        set_deadline(CPU_SECONDS, WALL_SECONDS);
+        let case = String::from_utf8_lossy(&text?).parse::<Case>();
+        let line = match case.map_or_else(Verdict::from, |case| check(&case)) {
+            Verdict::Passed(calls) => format!("passed {calls}"),
+            Verdict::Refused(why) => format!("refused {why}"),
+            Verdict::Failed(why) => format!("failed {why}"),
+        };
+        set_deadline(0, 0);
+        writeln!(io::stdout(), "{}", line.replace('\n', " "))?;
+    }
+    Ok(())
+}
+
+/// Has the system end this process after so long. Zero cancels that.
+fn set_deadline(cpu_seconds: u32, wall_seconds: u32) {
+    #[cfg(unix)]
+    for (clock, seconds) in [(libc::ITIMER_PROF, cpu_seconds), (libc::ITIMER_REAL, wall_seconds)] {
+        let [it_interval, it_value] =
+            [0, seconds].map(|seconds| libc::timeval { tv_sec: seconds.into(), tv_usec: 0 });
+        let timer = libc::itimerval { it_interval, it_value };
+        // SAFETY: the call only reads `timer`.
+        unsafe { libc::setitimer(clock, &timer, std::ptr::null_mut()) };
+    }
+}
+
+/// A runaway case gets an allocation failure rather than the machine's memory, and leaves no core.
+fn limit_memory() {
+    #[cfg(unix)]
+    for (resource, bytes) in [(libc::RLIMIT_DATA, MEMORY_BYTES), (libc::RLIMIT_CORE, 0)] {
+        // SAFETY: the call only reads the limit.
+        unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes }) };
+    }
+}
