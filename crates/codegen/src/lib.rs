@@ -1,6 +1,7 @@
 //! Internal to oxyhalide and not stable: turns a loop nest into LLVM IR text, and that into
 //! machine code.
 
+pub mod archive;
 pub mod cache;
 pub mod cpu;
 pub mod emit;

@@ -161,7 +161,8 @@ impl Writer {
             UnOp::Sqrt => self.overloaded("sqrt", &[a]),
             UnOp::Floor => self.overloaded("floor", &[a]),
             UnOp::Ceil => self.overloaded("ceil", &[a]),
-            UnOp::Round => self.overloaded("roundeven", &[a]),
+            // Few C libraries have `roundeven`, which is the same in the default rounding mode.
+            UnOp::Round => self.overloaded("rint", &[a]),
             UnOp::Trunc => self.overloaded("trunc", &[a]),
             UnOp::Popcount => self.overloaded("ctpop", &[a]),
             UnOp::LeadingZeros => self.overloaded("ctlz", &[a, never_poison]),

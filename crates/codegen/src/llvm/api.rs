@@ -25,11 +25,14 @@ pub enum CodeGenLevel {
     Aggressive,
 }
 
+pub const RELOC_STATIC: c_int = 1;
 pub const RELOC_PIC: c_int = 2;
 pub const CODE_MODEL_DEFAULT: c_int = 0;
 pub const ASSEMBLY_FILE: c_int = 0;
 pub const OBJECT_FILE: c_int = 1;
 pub const VERIFIER_RETURNS_STATUS: c_int = 2;
+pub const EXTERNAL_LINKAGE: c_int = 0;
+pub const INTERNAL_LINKAGE: c_int = 8;
 pub const SEVERITY_ERROR: c_int = 0;
 pub const SYMBOL_EXPORTED_AND_CALLABLE: u8 = 1 | 4;
 pub const LOOKUP_STATIC: c_int = 0;
@@ -99,6 +102,16 @@ functions! {
     LLVMParseIRInContext(Ref, Ref, &mut Ref, &mut Message) -> c_int;
     LLVMVerifyModule(Ref, c_int, &mut Message) -> c_int;
     LLVMPrintModuleToString(Ref) -> Message;
+    LLVMWriteBitcodeToMemoryBuffer(Ref) -> Ref;
+
+    LLVMLinkModules2(Ref, Ref) -> c_int;
+    LLVMGetFirstFunction(Ref) -> Ref;
+    LLVMGetNextFunction(Ref) -> Ref;
+    LLVMIsDeclaration(Ref) -> c_int;
+    LLVMGetValueName2(Ref, &mut usize) -> *const u8;
+    LLVMGetLinkage(Ref) -> c_int;
+    LLVMSetLinkage(Ref, c_int);
+    LLVMAddTargetDependentFunctionAttr(Ref, Str, Str);
 
     LLVMCreatePassBuilderOptions() -> Ref;
     LLVMDisposePassBuilderOptions(Ref);

@@ -19,6 +19,7 @@ pub enum Emit {
     Object,
     Assembly,
     OptimizedIr,
+    Bitcode,
 }
 
 impl Llvm {
@@ -65,18 +66,27 @@ impl Llvm {
         emit: Emit,
     ) -> Result<Vec<u8>, LlvmError> {
         let api = &self.api;
+        // SAFETY: the context and the machine are this thread's.
+        self.in_context(|context| unsafe {
+            let module = parse(api, context, &[&machine.header, text].concat())?;
+            optimize(api, module, machine.machine, PASSES)?;
+            write(api, module, machine.machine, emit)
+        })
+    }
+
+    /// Lends `work` a new context, and then frees that with its modules.
+    pub(super) fn in_context<T>(
+        &self,
+        work: impl FnOnce(Ref) -> Result<T, LlvmError>,
+    ) -> Result<T, LlvmError> {
+        let api = &self.api;
         let diagnostics = Diagnostics { api, first_error: Cell::new(None) };
         // SAFETY: the context is this thread's alone, and ends before `diagnostics` does.
-        // Disposing of it frees its module.
         let output = unsafe {
             let context = (api.LLVMContextCreate)();
             let state = std::ptr::from_ref(&diagnostics).cast_mut().cast();
             (api.LLVMContextSetDiagnosticHandler)(context, on_diagnostic, state);
-            let output =
-                parse(api, context, &[&machine.header, text].concat()).and_then(|module| {
-                    optimize(api, module, machine.machine)?;
-                    write(api, module, machine.machine, emit)
-                });
+            let output = work(context);
             (api.LLVMContextDispose)(context);
             output
         };
@@ -91,7 +101,7 @@ struct Diagnostics<'a> {
 }
 
 unsafe extern "C" fn on_diagnostic(info: Ref, state: *mut c_void) {
-    // SAFETY: `state` is what `compile_one` registered, and `info` is LLVM's.
+    // SAFETY: `state` is what `in_context` registered, and `info` is LLVM's.
     unsafe {
         let Diagnostics { api, first_error } = &*state.cast();
         if (api.LLVMGetDiagInfoSeverity)(info) == api::SEVERITY_ERROR {
@@ -102,7 +112,7 @@ unsafe extern "C" fn on_diagnostic(info: Ref, state: *mut c_void) {
 }
 
 /// Always verifies, because LLVM can hang on bad IR.
-unsafe fn parse(api: &Api, context: Ref, text: &str) -> Result<Ref, LlvmError> {
+pub(super) unsafe fn parse(api: &Api, context: Ref, text: &str) -> Result<Ref, LlvmError> {
     let (buffer, mut module) = (api.buffer(text.as_bytes(), c"kernel"), Ref::NULL);
     // SAFETY: the parser takes over the buffer, and sets the module if it succeeds.
     unsafe {
@@ -114,7 +124,12 @@ unsafe fn parse(api: &Api, context: Ref, text: &str) -> Result<Ref, LlvmError> {
     Ok(module)
 }
 
-unsafe fn optimize(api: &Api, module: Ref, machine: Ref) -> Result<(), LlvmError> {
+pub(super) unsafe fn optimize(
+    api: &Api,
+    module: Ref,
+    machine: Ref,
+    passes: &CStr,
+) -> Result<(), LlvmError> {
     // SAFETY: the module is verified, and it and the machine are this thread's.
     unsafe {
         let options = (api.LLVMCreatePassBuilderOptions)();
@@ -127,25 +142,33 @@ unsafe fn optimize(api: &Api, module: Ref, machine: Ref) -> Result<(), LlvmError
         ] {
             set(options, 0);
         }
-        let error = (api.LLVMRunPasses)(module, PASSES.as_ptr(), machine, options);
+        let error = (api.LLVMRunPasses)(module, passes.as_ptr(), machine, options);
         (api.LLVMDisposePassBuilderOptions)(options);
         api.take_error(error).map_err(failed("optimising"))
     }
 }
 
-unsafe fn write(api: &Api, module: Ref, machine: Ref, emit: Emit) -> Result<Vec<u8>, LlvmError> {
+pub(super) unsafe fn write(
+    api: &Api,
+    module: Ref,
+    machine: Ref,
+    emit: Emit,
+) -> Result<Vec<u8>, LlvmError> {
     // SAFETY: the module and machine are this thread's, and the buffer is read before it is freed.
     unsafe {
-        let kind = match emit {
-            Emit::Object => api::OBJECT_FILE,
-            Emit::Assembly => api::ASSEMBLY_FILE,
+        let mut buffer = Ref::NULL;
+        match emit {
             Emit::OptimizedIr => {
                 return Ok(api.take_message((api.LLVMPrintModuleToString)(module)).into_bytes());
             }
-        };
-        let (emit, mut buffer) = (api.LLVMTargetMachineEmitToMemoryBuffer, Ref::NULL);
-        api.check(|error| emit(machine, module, kind, error, &mut buffer))
-            .map_err(failed("generating code"))?;
+            Emit::Bitcode => buffer = (api.LLVMWriteBitcodeToMemoryBuffer)(module),
+            Emit::Object | Emit::Assembly => {
+                let kind = if emit == Emit::Object { api::OBJECT_FILE } else { api::ASSEMBLY_FILE };
+                let emit = api.LLVMTargetMachineEmitToMemoryBuffer;
+                api.check(|error| emit(machine, module, kind, error, &mut buffer))
+                    .map_err(failed("generating code"))?;
+            }
+        }
         let (start, size) = ((api.LLVMGetBufferStart)(buffer), (api.LLVMGetBufferSize)(buffer));
         let bytes = std::slice::from_raw_parts(start, size).to_vec();
         (api.LLVMDisposeMemoryBuffer)(buffer);

@@ -1,9 +1,9 @@
 //! LLVM's target machines. They are kept between compiles, because each builds large tables.
 
-use super::api::{Api, CODE_MODEL_DEFAULT, RELOC_PIC, Ref, c_string};
+use super::api::{Api, CODE_MODEL_DEFAULT, RELOC_PIC, RELOC_STATIC, Ref, c_string};
 use super::compile::CODEGEN_LEVEL;
 use super::{Llvm, LlvmError, failed, lock};
-use crate::cpu::{Cpu, Isa};
+use crate::cpu::{Cpu, Family, Isa};
 
 /// This processor, in LLVM's words.
 #[derive(Hash)]
@@ -33,26 +33,30 @@ pub(super) struct TargetMachine {
 }
 
 impl Llvm {
+    /// LLVM's processor name and extra features.
+    pub(super) fn processor(&self, cpu: &Cpu) -> (&str, &str) {
+        if cpu.native { (&self.host.name, &self.host.features) } else { cpu.isa.llvm_processor() }
+    }
+
     pub(super) fn take_machine(&self, cpu: &Cpu) -> Result<TargetMachine, LlvmError> {
         let mut idle = lock(&self.idle_machines);
         if let Some(place) = idle.iter().rposition(|machine| machine.cpu == *cpu) {
             return Ok(idle.swap_remove(place));
         }
-        let is_arm = cpu.isa == Isa::Neon;
-        let is_cross = is_arm != cfg!(target_arch = "aarch64");
-        let triple = match (is_cross, is_arm) {
-            (false, _) => &self.host.triple,
-            (true, true) => "aarch64-unknown-linux-gnu",
-            (true, false) => "x86_64-unknown-linux-gnu",
+        let triple = match cpu.llvm_triple() {
+            _ if cpu.is_local() => &self.host.triple,
+            Some(triple) => triple,
+            None => return Err(failed("choosing a target")(format!("{cpu:?} has no triple"))),
         };
-        let (name, features) = match cpu.native && !is_cross {
-            true => (&*self.host.name, &*self.host.features),
-            false => cpu.isa.llvm_processor(),
-        };
-        let api = &self.api;
-        if is_cross {
-            api.initialize_target(if is_arm { "AArch64" } else { "X86" });
-        }
+        let (api, (name, features)) = (&self.api, self.processor(cpu));
+        api.initialize_target(match cpu.isa.family() {
+            Family::X86 => "X86",
+            Family::Arm if cpu.isa == Isa::Neon => "AArch64",
+            Family::Arm => "ARM",
+            Family::RiscV => "RISCV",
+            Family::PowerPc => "PowerPC",
+            Family::Wasm => "WebAssembly",
+        });
         let [c_triple, name, features] = [triple, name, features].map(c_string);
         // SAFETY: the strings outlive the calls, and the lock keeps LLVM's registry still.
         unsafe {
@@ -66,7 +70,7 @@ impl Llvm {
                 name.as_ptr(),
                 features.as_ptr(),
                 CODEGEN_LEVEL,
-                RELOC_PIC,
+                if cpu.isa.family() == Family::Wasm { RELOC_STATIC } else { RELOC_PIC },
                 CODE_MODEL_DEFAULT,
             );
             if machine == Ref::NULL {

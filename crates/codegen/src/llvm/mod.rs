@@ -1,12 +1,14 @@
 //! Turns LLVM IR text into callable code, with a libLLVM that is loaded at run time.
 
 mod api;
+mod combine;
 mod compile;
 mod link;
 mod machine;
 mod search;
 mod worker;
 
+pub use combine::Part;
 pub use compile::Emit;
 pub use link::Loaded;
 pub use search::{MIN_VERSION, set_bundled_library};

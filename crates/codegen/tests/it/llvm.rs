@@ -5,7 +5,7 @@ use oxyhalide_codegen::llvm::{Emit, Llvm, LlvmError, Loaded};
 use std::process::Command;
 
 fn host() -> Cpu {
-    Cpu { isa: Isa::host().unwrap(), native: true }
+    Cpu::local(Isa::host().unwrap(), true)
 }
 
 fn imports() -> Vec<(&'static str, usize)> {
@@ -82,7 +82,7 @@ fn each_instruction_set_gets_its_own_instructions_and_nothing_is_fused() {
         %x = load <16 x float>, ptr %p %y = fmul <16 x float> %x, %x %z = fadd <16 x float> %y, %x
         store <16 x float> %z, ptr %p ret void }";
     for (isa, register) in Isa::ALL.into_iter().zip(["xmm", "xmm", "ymm", "ymm", "zmm", ".4s"]) {
-        let cpu = Cpu { isa, native: false };
+        let cpu = Cpu::local(isa, false);
         let output = Llvm::get().unwrap().compile(vec![module.into()], &cpu, Emit::Assembly, 1);
         let assembly = String::from_utf8(output.unwrap().remove(0)).unwrap();
         assert!(assembly.contains(register) && assembly.contains("mul"), "{isa:?}: {assembly}");

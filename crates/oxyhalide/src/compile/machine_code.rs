@@ -23,12 +23,12 @@ pub(super) struct MachineCode {
     _loaded: Loaded,
 }
 
-pub(super) fn internal_error(what: impl std::fmt::Display) -> Error {
+pub(crate) fn internal_error(what: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Internal, format!("internal error: {what}"))
         .help("this is a fault in oxyhalide: please report it, with the pipeline that shows it")
 }
 
-pub(super) fn llvm_error(error: LlvmError) -> Error {
+pub(crate) fn llvm_error(error: LlvmError) -> Error {
     match error {
         LlvmError::NotFound { message, help } => {
             Error::new(ErrorKind::Backend, message).help(help).at(None::<Location>)
@@ -38,7 +38,7 @@ pub(super) fn llvm_error(error: LlvmError) -> Error {
 }
 
 /// Lowers on a thread with a deep stack, and passes the result to `finish` there.
-pub(super) fn with_lowered<T: Send>(
+pub(crate) fn with_lowered<T: Send>(
     exported: &Exported,
     cpu: &Cpu,
     meanwhile: impl FnOnce(),

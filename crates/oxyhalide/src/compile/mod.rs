@@ -5,7 +5,8 @@ mod call;
 mod explain;
 mod inspect;
 mod kernel;
-mod machine_code;
+pub(crate) mod machine_code;
+pub(crate) mod object;
 mod query;
 mod realize;
 
@@ -42,7 +43,7 @@ pub fn set_bundled_llvm(path: impl Into<PathBuf>) {
     llvm::set_bundled_library(path.into());
 }
 
-fn export_for(pipeline: &Pipeline, target: &Target) -> Result<Exported> {
+pub(crate) fn export_for(pipeline: &Pipeline, target: &Target) -> Result<Exported> {
     export(
         pipeline,
         ExportOptions { fma: target.has_fma(), strict_float: target.is_strict_float() },
