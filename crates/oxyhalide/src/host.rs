@@ -1,7 +1,8 @@
 //! The callbacks that a running pipeline makes into the embedding program.
 
+use crate::compile::template::{Piece, Template, fill};
 use crate::externs::StageCallback;
-use crate::{Error, ErrorKind, Expr, ExternFn, Location, Result, Type};
+use crate::{Error, ErrorKind, ExternFn, Location, Result, Type};
 use std::io::Write;
 use std::sync::Arc;
 
@@ -66,16 +67,19 @@ impl Message {
         self.pieces.len() - 1
     }
 
-    fn format(&self, args: &[u64]) -> String {
-        let mut text = self.pieces[0].clone();
-        for ((&ty, &bits), piece) in self.types.iter().zip(args).zip(&self.pieces[1..]) {
-            text += &match ty {
-                Type::Handle => format!("{bits:#x}"),
-                _ => Expr::from_bits(ty, bits).to_string(),
-            };
-            text += piece;
-        }
-        text
+    /// The text, with a hole for each argument of the host call.
+    pub fn template(&self) -> Vec<Piece> {
+        let text = |piece: &String| Piece::Text(piece.clone());
+        let holes = self.types.iter().zip(&self.pieces[1..]).enumerate();
+        let holes = holes.flat_map(|(index, (&ty, after))| [Piece::Value(index, ty), text(after)]);
+        [text(&self.pieces[0])].into_iter().chain(holes).collect()
+    }
+
+    /// The error of a `require` with this message.
+    pub fn failure(&self) -> Template {
+        let message = [vec![Piece::Text("requirement failed: ".into())], self.template()].concat();
+        let at = Some(self.at.clone());
+        Template { kind: ErrorKind::Requirement, at, message, help: Vec::new() }
     }
 }
 
@@ -114,7 +118,7 @@ impl Host {
     pub unsafe fn call(&self, args: &[u64]) -> Result<u64> {
         match self {
             Host::Print(message) => {
-                let line = message.format(args);
+                let line = fill(&message.template(), args, &[]);
                 match &message.handler {
                     Some(handler) => {
                         guarded("the print handler", &message.at, || {
@@ -127,10 +131,7 @@ impl Host {
                 }
                 Ok(0)
             }
-            Host::Require(message) => {
-                let text = format!("requirement failed: {}", message.format(args));
-                Err(Error::new(ErrorKind::Requirement, text).at(message.at.clone()))
-            }
+            Host::Require(message) => Err(message.failure().error(args, &[])),
             Host::Call(function) => function.run(args),
             // SAFETY: our caller's promise.
             Host::Stage(stage) => unsafe { stage.run(args) }.map(|()| 0),

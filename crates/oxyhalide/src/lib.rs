@@ -18,6 +18,7 @@
 //! ```
 #![warn(missing_docs)]
 
+mod argument;
 pub mod boundary;
 mod compaction;
 mod compile;
@@ -47,6 +48,7 @@ mod sticky;
 mod target;
 mod var;
 
+pub use argument::Argument;
 pub use compaction::Compaction;
 pub use compile::{Call, Kernel, LlvmInfo, Report, cache, preload, set_bundled_llvm};
 pub use error::{Error, ErrorKind, Result};

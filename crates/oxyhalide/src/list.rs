@@ -1,6 +1,6 @@
 //! Lists of arguments whose items may differ in Rust type.
 
-use crate::{Expr, Func, LoopVar, Param, RVar, Var};
+use crate::{Argument, Expr, Func, ImageParam, LoopVar, Param, RVar, Var};
 
 /// One item that converts to `T`, or a tuple, array, slice or `Vec` of them.
 ///
@@ -30,6 +30,7 @@ single!(Expr: Expr, &Expr, Var, RVar, &RVar, Param, &Param, usize, bool, f32, f6
 single!(Expr: i8, i16, i32, i64, u8, u16, u32, u64);
 single!(Var: Var);
 single!(LoopVar: LoopVar, Var, RVar, &RVar);
+single!(Argument: Argument, &Argument, Param, &Param, ImageParam, &ImageParam);
 single!(Func: Func, &Func);
 
 impl<T, U: Into<T>, const N: usize> List<T> for [U; N] {

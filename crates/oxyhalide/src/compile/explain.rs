@@ -2,14 +2,14 @@
 
 use super::kernel::{Compiled, RunError, evaluator_views};
 use super::machine_code::internal_error;
+use super::template::{Piece, Template};
 use crate::error::count;
 use crate::evaluator::Failure;
 use crate::location::here;
-use crate::{Error, ErrorKind, Expr, Location};
-use oxyhalide_ir::{FuncId, Source};
+use crate::{Error, ErrorKind, Location};
+use oxyhalide_lower::Check;
 use oxyhalide_lower::algorithm::Program;
-use oxyhalide_lower::limits::{MAX_ALLOCATION_BYTES, MAX_FACTOR};
-use oxyhalide_lower::{Check, ShapeField};
+use oxyhalide_lower::limits::MAX_ALLOCATION_BYTES;
 use oxyhalide_runtime::ThreadCountError;
 use oxyhalide_runtime::internal::{CallError, Raw};
 
@@ -131,82 +131,14 @@ impl Failed<'_> {
         }
     }
 
-    fn func(&self, id: FuncId) -> (&str, Location) {
-        let func = self.program().func(id);
-        (&func.name, self.kernel.exported.location(func.at).clone())
-    }
-
-    /// The names of a function and of one of its variables, and the directive on that dimension.
-    fn dim(&self, id: FuncId, dim: usize) -> (&str, &str, Location) {
-        let (exported, func) = (&self.kernel.exported, self.program().func(id));
-        let at = exported.location(exported.schedule.func(id).dims[dim].at).clone();
-        (&func.name, self.program().ir.var_name(func.vars[dim]), at)
-    }
-
     fn check(&self, check: Check, values: &[i64]) -> Error {
-        match (check, values) {
-            (Check::ParamRange { param }, _) => {
-                let (bits, param) = (self.params[param], &self.kernel.exported.params[param]);
-                let limits = [("at least", param.min_value()), ("at most", param.max_value())];
-                let limits = limits.into_iter().filter_map(|(words, limit)| Some(format!("{words} {}", limit?)));
-                error!(Argument, "`{}` is {}, but must be {}", param.name(),
-                    Expr::from_bits(param.ty(), bits), limits.collect::<Vec<_>>().join(" and ");
-                    "pass a value in that range, or widen it with `set_range`")
-            }
-            (Check::Shape { image, dim, field }, [given, required]) => {
-                let field = match field {
-                    ShapeField::Min => "min",
-                    ShapeField::Extent => "extent",
-                    ShapeField::Stride => "stride",
-                };
-                error!(Argument, "dimension {dim} of `{}` must have the {field} {required}, but \
-                    has {given}", self.name(image);
-                    "pass a buffer of that shape, or loosen the constraint")
-            }
-            (Check::CoordinateOverflow { func }, [value]) => {
-                let (name, at) = self.func(func);
-                error!(Bounds, "a coordinate in `{name}` would reach {value}, which does not fit an i32";
-                    "compute a smaller region, or one nearer to 0")
-                .at(at)
-            }
-            (Check::BoundTooSmall { func, dim }, &[min, max, bound_min, bound_max]) => {
-                let (name, var, at) = self.dim(func, dim);
-                let [needed, bound] = [min..max.saturating_add(1), bound_min..bound_max.saturating_add(1)];
-                error!(Bounds, "`{name}` is needed for `{var}` in {needed:?}, but is bounded to {bound:?}";
-                    "widen the bound, or remove it")
-                .at(at)
-            }
-            (Check::StorageTooSmall { func, dim }, [needed, bound]) => {
-                let (name, var, at) = self.dim(func, dim);
-                error!(Bounds, "`{name}` needs storage for {needed} values of `{var}`, but is bounded to {bound}";
-                    "pass at least {needed} to `bound_storage`")
-                .at(at)
-            }
-            (Check::FoldTooSmall { func, dim }, [needed, fold]) => {
-                let (name, var, at) = self.dim(func, dim);
-                error!(Schedule, "`{name}` needs {needed} values of `{var}` at once, but is folded to {fold}";
-                    "pass at least {needed} to `fold_storage`")
-                .at(at)
-            }
-            (Check::BadFactor { func, at }, [value]) => {
-                error!(Schedule, "a factor or an alignment in the schedule of `{}` is {value}", self.func(func).0;
-                    "keep it between 1 and {MAX_FACTOR}")
-                .at(self.kernel.exported.location(at).clone())
-            }
-            (Check::Allocation { source }, &[bytes]) => {
-                let name = self.program().source_name(source);
-                let reason = match bytes > MAX_ALLOCATION_BYTES {
-                    true => format!("the limit is {MAX_ALLOCATION_BYTES}"),
-                    false => "the system has too little memory".to_owned(),
-                };
-                let error = error!(Allocation, "cannot allocate {bytes} bytes for `{name}`: {reason}";
-                    "compute it at an inner loop of its reader, or clamp the coordinates that read it");
-                match source {
-                    Source::Func(func) => error.at(self.func(func).1),
-                    Source::Input(_) => error,
-                }
-            }
-            _ => internal_error(format!("{check:?} failed with {values:?}")),
+        let mut template = Template::of(check, &self.kernel.exported);
+        if let (Check::Allocation { .. }, &[bytes]) = (check, values) {
+            template.message.push(Piece::Text(match bytes > MAX_ALLOCATION_BYTES {
+                true => format!(": the limit is {MAX_ALLOCATION_BYTES}"),
+                false => ": the system has too little memory".to_owned(),
+            }));
         }
+        template.error(&values.iter().map(|&value| value as u64).collect::<Vec<_>>(), self.params)
     }
 }

@@ -9,6 +9,7 @@ pub(crate) mod machine_code;
 pub(crate) mod object;
 mod query;
 mod realize;
+pub(crate) mod template;
 
 pub use call::{Call, Report};
 pub use kernel::Kernel;
