@@ -5,6 +5,21 @@
 //! between calls. `schedule` makes it fast on a target; call it once, or write your own.
 //!
 //! Images start at coordinate 0. *Planar* ones are indexed `(x, y, channel)`.
+//!
+//! ```
+//! use oxyhalide::{Buffer, Target};
+//! use oxyhalide_imaging::Unsharp;
+//!
+//! let filter = Unsharp::new(3);
+//! filter.schedule(&Target::host());
+//! let kernel = filter.out.compile(&Target::host())?;
+//!
+//! let step = Buffer::from_fn([64, 48, 3], |[x, _, _]| if x < 32 { 0.25f32 } else { 0.5 })?;
+//! let mut call = kernel.call().input(&filter.src, &step).param(&filter.strength, 2.0);
+//! let sharp = call.realize::<f32>([64, 48, 3])?;
+//! assert!(sharp.get([31, 0, 0]) < Some(0.1) && sharp.get([32, 0, 0]) > Some(0.65));
+//! # Ok::<(), oxyhalide::Error>(())
+//! ```
 #![warn(missing_docs)]
 
 mod bilateral_grid;

@@ -234,9 +234,12 @@ impl fmt::Display for Format {
 fn io_error(error: io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::UnexpectedEof => Error::Truncated,
-        io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput => {
-            Error::Damaged(error.to_string())
-        }
+        io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput => damaged(error),
         _ => Error::Io(error),
     }
+}
+
+/// Some decoders' messages have line breaks.
+fn damaged(error: impl fmt::Display) -> Error {
+    Error::Damaged(error.to_string().split_whitespace().collect::<Vec<_>>().join(" "))
 }

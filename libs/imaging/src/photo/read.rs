@@ -1,6 +1,6 @@
 //! Decodes a file into an upright photograph.
 
-use super::{Channels, Depth, Error, MAX_PIXELS, Photo, check_size, io_error, tiff};
+use super::{Channels, Depth, Error, MAX_PIXELS, Photo, check_size, damaged, io_error, tiff};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 use std::io::{self, BufRead, Read, Seek, SeekFrom};
@@ -20,9 +20,11 @@ impl Photo {
     /// pages, it reads the first picture.
     pub fn read(mut file: impl BufRead + Seek) -> Result<Photo, Error> {
         file.rewind().map_err(Error::Io)?;
-        let format = ImageReader::new(&mut file).with_guessed_format().map_err(Error::Io)?.format();
-        let stored = match format {
-            Some(ImageFormat::Tiff) => tiff::read(file)?,
+        let mut start = Vec::new();
+        file.by_ref().take(16).read_to_end(&mut start).map_err(Error::Io)?;
+        file.rewind().map_err(Error::Io)?;
+        let stored = match image::guess_format(&start).ok() {
+            _ if tiff::is_tiff(&start) => tiff::read(file)?,
             Some(format @ (ImageFormat::Png | ImageFormat::Jpeg | ImageFormat::WebP)) => {
                 check_complete(&mut file, format).map_err(io_error)?;
                 decode(file, format)?
@@ -33,7 +35,7 @@ impl Photo {
     }
 }
 
-pub(super) fn decode(mut file: impl BufRead + Seek, format: ImageFormat) -> Result<Stored, Error> {
+fn decode(mut file: impl BufRead + Seek, format: ImageFormat) -> Result<Stored, Error> {
     file.rewind().map_err(Error::Io)?;
     let mut reader = ImageReader::with_format(file, format);
     let mut limits = Limits::default();
@@ -42,10 +44,6 @@ pub(super) fn decode(mut file: impl BufRead + Seek, format: ImageFormat) -> Resu
     let mut decoder = reader.into_decoder().map_err(decoding_error)?;
     let (width, height) = decoder.dimensions();
     check_size([width as usize, height as usize])?;
-    let colour = decoder.color_type();
-    if colour.bytes_per_pixel() > 2 * colour.channel_count() {
-        return Err(Error::Unsupported("its samples are floating-point numbers".into()));
-    }
     let orientation = decoder.orientation().map_err(decoding_error)?;
     let profile = decoder.icc_profile().map_err(decoding_error)?;
     let image = DynamicImage::from_decoder(decoder).map_err(decoding_error)?;
@@ -117,6 +115,6 @@ fn decoding_error(error: ImageError) -> Error {
         ImageError::IoError(error) => io_error(error),
         ImageError::Unsupported(error) => Error::Unsupported(error.to_string()),
         ImageError::Limits(_) => Error::Unsupported("it needs too much memory".into()),
-        other => Error::Damaged(other.to_string().trim().to_owned()),
+        other => damaged(other),
     }
 }
