@@ -97,9 +97,6 @@ fn list(out: &mut impl Write) -> Outcome {
 fn run(arguments: Run, out: &mut impl Write) -> Outcome {
     let Run { name, inputs, output, settings, target, threads, repeat, json } = arguments;
     let execution = Execution::new(target.as_deref(), threads, repeat)?;
-    if json {
-        oxyhalide::cache::set_enabled(false); // Or `compile_ms` could be the time of a look-up.
-    }
     let request = Request { name, inputs, output, settings, execution };
     let report = oxyhalide_catalog::run(&request)?;
     if !report.changes.is_empty() {

@@ -19,3 +19,8 @@ pub use error::{Error, Result};
 pub use kernel::{Execution, Times};
 pub use run::{Report, Request, run};
 pub use settings::{Setting, Settings};
+
+/// Runs the README's Rust example.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

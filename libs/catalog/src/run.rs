@@ -4,7 +4,7 @@ use crate::files::{InputFile, OutputFile};
 use crate::kernel::Kernel;
 use crate::{Entry, Error, Execution, Result, Settings, Times, find, npy};
 use oxyhalide::AnyBuffer;
-use oxyhalide_imaging::photo::{Format, Photo};
+use oxyhalide_imaging::photo::{self, Format, Photo};
 use std::path::PathBuf;
 
 pub struct Request {
@@ -83,16 +83,17 @@ fn run_on_photo(
     output: &OutputFile,
     execution: &Execution,
 ) -> Result<Report> {
-    let photo = Photo::read(file.reader).map_err(|error| Error::file(file.path, error))?;
+    let photo = Photo::read(file.reader).map_err(|error| match error {
+        photo::Error::UnknownFormat => {
+            Error::file(file.path, "this is not a PNG, JPEG, TIFF, WebP or .npy file; convert it")
+        }
+        other => Error::file(file.path, other),
+    })?;
     let format = Format::from_path(output.path).ok_or_else(|| {
         let problem = "a photograph gives a photograph; end this name in .png, .jpg, .tif or .webp";
         Error::file(output.path, problem)
     })?;
-    let (result, times) =
-        entry.filter(&photo, settings, execution).map_err(|error| match error {
-            Error::Photo(error) => Error::file(output.path, error),
-            other => other,
-        })?;
+    let (result, times) = entry.filter(&photo, settings, execution)?;
     let changes = result.changes_for(format).map_err(|error| Error::file(output.path, error))?;
     output.replace(|writer| result.write(writer, format))?;
     Ok(Report { times, changes })

@@ -104,8 +104,11 @@ pub(crate) fn hist_equalize(photo: &Photo, _: &Settings, kernel: &mut Kernel) ->
 }
 
 pub(crate) fn resize(photo: &Photo, settings: &Settings, kernel: &mut Kernel) -> Result<Photo> {
-    let size = photo.size().map(|side| Resize::scaled(side, settings.f64("scale")).max(1));
-    photo::check_size(size)?;
+    let scale = settings.f64("scale");
+    let size = photo.size().map(|side| Resize::scaled(side, scale).max(1));
+    photo::check_size(size).map_err(|error| {
+        Error::Request(format!("--set scale={scale}: {error} or a smaller scale"))
+    })?;
     let (count, colours) = (photo.channels().count(), photo.channels().colours());
     let white = f32::from(photo.depth().white());
     let mut input: Vec<f32> = photo.samples().iter().map(|&v| f32::from(v) / white).collect();
