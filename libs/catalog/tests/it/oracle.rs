@@ -90,8 +90,7 @@ fn targets(name: &str) -> Vec<Target> {
     let (usable, skipped): (Vec<_>, _) = wanted.into_iter().partition(Target::runs_here);
     for target in skipped {
         // Unlike `eprintln!`, this is shown when the test passes.
-        writeln!(std::io::stderr(), "skipped {name} for {target}: this processor lacks it")
-            .unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped {name} for {target}: this processor lacks it");
     }
     if usable.is_empty() { vec![Target::host()] } else { usable }
 }
