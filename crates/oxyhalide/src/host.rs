@@ -36,6 +36,8 @@ pub(crate) struct Memoized {
 pub(crate) struct Message {
     /// The text around the places.
     pieces: Vec<String>,
+    /// For each place, whether it asks for six decimals.
+    fixed: Vec<bool>,
     types: Vec<Type>,
     at: Location,
     handler: Option<PrintHandler>,
@@ -43,24 +45,25 @@ pub(crate) struct Message {
 
 impl Message {
     pub fn new(text: &str, types: Vec<Type>, at: Location) -> Message {
-        let (mut pieces, mut piece) = (Vec::new(), String::new());
-        let mut letters = text.chars().peekable();
-        while let Some(letter) = letters.next() {
-            if letter == '{' && letters.next_if_eq(&'}').is_some() {
+        let (mut pieces, mut piece, mut fixed) = (Vec::new(), String::new(), Vec::new());
+        let mut rest = text;
+        while let Some(letter) = rest.chars().next() {
+            let starts = |marks: [&'static str; 2]| marks.into_iter().find(|m| rest.starts_with(m));
+            if let Some(place) = starts(["{}", "{:.6}"]) {
                 pieces.push(std::mem::take(&mut piece));
-                continue;
+                fixed.push(place != "{}");
+                rest = &rest[place.len()..];
+            } else {
+                piece.push(letter);
+                rest = &rest[starts(["{{", "}}"]).map_or(letter.len_utf8(), str::len)..];
             }
-            if matches!(letter, '{' | '}') {
-                letters.next_if_eq(&letter);
-            }
-            piece.push(letter);
         }
         pieces.push(piece);
-        Message { pieces, types, at, handler: None }
+        Message { pieces, fixed, types, at, handler: None }
     }
 
     pub fn plain(text: &str, at: Location) -> Message {
-        Message { pieces: vec![text.to_owned()], types: Vec::new(), at, handler: None }
+        Message { pieces: vec![text.to_owned()], ..Message::new("", Vec::new(), at) }
     }
 
     pub fn holes(&self) -> usize {
@@ -71,7 +74,11 @@ impl Message {
     pub fn template(&self) -> Vec<Piece> {
         let text = |piece: &String| Piece::Text(piece.clone());
         let holes = self.types.iter().zip(&self.pieces[1..]).enumerate();
-        let holes = holes.flat_map(|(index, (&ty, after))| [Piece::Value(index, ty), text(after)]);
+        let value = |index: usize, ty: Type| match self.fixed[index] && ty.is_float() {
+            true => Piece::Fixed(index, ty),
+            false => Piece::Value(index, ty),
+        };
+        let holes = holes.flat_map(|(index, (&ty, after))| [value(index, ty), text(after)]);
         [text(&self.pieces[0])].into_iter().chain(holes).collect()
     }
 

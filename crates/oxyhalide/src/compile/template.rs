@@ -11,6 +11,8 @@ pub(crate) enum Piece {
     Text(String),
     /// One of the values that the code reports.
     Value(usize, Type),
+    /// Such a float with six decimals, as C's `%f` prints it.
+    Fixed(usize, Type),
     /// One more than such an `i64`: the end of a range.
     End(usize),
     /// The value of one of the program's parameters.
@@ -129,6 +131,10 @@ pub(crate) fn fill(pieces: &[Piece], values: &[u64], params: &[u64]) -> String {
     let piece = |piece: &Piece| match *piece {
         Piece::Text(ref text) => text.clone(),
         Piece::Value(index, ty) => show(ty, values[index]),
+        Piece::Fixed(index, ty) => {
+            let value = Expr::from_bits(ty, values[index]).as_float().unwrap_or_default();
+            format!("{value:.6}").to_lowercase()
+        }
         Piece::End(index) => (values[index] as i64).saturating_add(1).to_string(),
         Piece::Param(index, ty) => show(ty, params[index]),
     };

@@ -41,7 +41,8 @@ pub fn require(
 }
 
 /// The first of `values`. Wherever it is computed it also prints a line: `text`, each `{}` in it
-/// replaced by one of `values`. How often and in what order depends on the schedule.
+/// replaced by one of `values`. `{:.6}` gives a float six decimals. How often and in what order
+/// lines are printed depends on the schedule.
 #[track_caller]
 pub fn print(text: &str, values: impl List<Expr>) -> Expr {
     print_when(true, text, values)

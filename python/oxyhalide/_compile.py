@@ -1,0 +1,153 @@
+"""What a `Func` and a `Pipeline` share: compiling, running and inspecting."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from . import _native
+from ._buffer import Buffer, shape_only, to_buffer, wrap_buffer
+from ._callable import Callable
+from ._convert import expect, int32s
+from ._enums import StmtOutputFormat
+from ._errors import halide_error
+from ._expr import is_integer
+from ._native import Strided
+from ._param import Argument, ArgumentLike, ImageParam, to_argument
+from ._target import Target, jit_text
+
+
+class Compiler:
+    """A pipeline, and the code that `realize` last ran."""
+
+    def __init__(self, outputs: list[_native.Func]) -> None:
+        self.pipeline = _native.Pipeline(outputs)
+        self._latest: tuple[tuple[int, str], Callable] | None = None
+
+    def jit(self, target: Target | None) -> Callable:
+        state = (_native.edits(), jit_text(target))
+        latest = self._latest
+        if latest is None or latest[0] != state:
+            kernel = self.pipeline.compile(state[1], True)
+            latest = self._latest = (state, Callable._of(kernel, None))
+        return latest[1]
+
+    def forget(self) -> None:
+        self._latest = None
+
+
+def _as_sizes(given: Any) -> list[int] | None:
+    is_list = isinstance(given, list | tuple | range)
+    return int32s(given) if is_list and all(map(is_integer, given)) else None
+
+
+def _as_buffers(given: Any) -> list[Buffer]:
+    return [to_buffer(each) for each in (given if isinstance(given, list | tuple) else [given])]
+
+
+def _output_types(run: Callable, sizes: list[int]) -> list[int]:
+    outputs = run._kernel.outputs()
+    for name, _, rank in outputs:
+        if rank != len(sizes):
+            raise halide_error(
+                f"`{name}` has {rank} dimensions, but got sizes for {len(sizes)}",
+                "give one size for each",
+            )
+    return [type for _, type, _ in outputs]
+
+
+class Compilable:
+    """Without a `target`, these methods use `get_jit_target_from_environment()`."""
+
+    def _compiler(self) -> Compiler:
+        raise NotImplementedError
+
+    def realize(self, sizes: Any = (), target: Target | None = None, *, dst: Any = None) -> Any:
+        """Compiles if need be, and runs with the values `set` on parameters and inputs.
+
+        Given a list of sizes, it returns a new `Buffer`, or a tuple of them if there are several
+        outputs. Given a `Buffer` or an array, or a list of them, it fills those.
+        """
+        given = sizes if dst is None else dst
+        extents = None if isinstance(given, Buffer) else _as_sizes(given)
+        run = self._compiler().jit(target)
+        if extents is None:
+            run(*(given if isinstance(given, list | tuple) else [given]))
+            return None
+        buffers = [wrap_buffer(Strided.zeroed(ty, extents)) for ty in _output_types(run, extents)]
+        run(*buffers)
+        return buffers[0] if len(buffers) == 1 else tuple(buffers)
+
+    def compile_jit(self, target: Target | None = None) -> None:
+        """Compiles now what `realize` would."""
+        self._compiler().jit(target)
+
+    def compile_to_callable(
+        self, arguments: Iterable[ArgumentLike], target: Target | None = None
+    ) -> Callable:
+        """Compiles to a function of `arguments` and then the outputs. Later edits leave it be."""
+        described = [to_argument(argument) for argument in arguments]
+        pipeline = self._compiler().pipeline
+        for argument in described:
+            if isinstance(argument._handle, _native.Image) and not argument._handle.is_argument():
+                raise halide_error(
+                    f"`{argument.name}` cannot be listed among the arguments",
+                    "list only Params and ImageParams; the outputs follow them by themselves",
+                )
+        return Callable._of(pipeline.compile(jit_text(target), False), described)
+
+    def infer_arguments(self) -> list[Argument]:
+        """The images and then the scalars that the pipeline uses, each sorted by name."""
+        params, images = self._compiler().pipeline.arguments()
+        images.sort(key=_native.Image.name)
+        params.sort(key=_native.Param.name)
+        return [Argument()._describe(handle) for handle in (*images, *params)]  # type: ignore[arg-type]
+
+    def infer_input_bounds(self, dst: Any, target: Target | None = None) -> None:
+        """Sets each `ImageParam` that has no buffer to zeros over the region that is needed of it.
+
+        `dst` is what `realize` would be given.
+        """
+        run, extents = self._compiler().jit(target), _as_sizes(dst)
+        if extents is None:
+            outputs = _as_buffers(dst)
+        else:
+            region = [(0, extent) for extent in extents]
+            outputs = [wrap_buffer(shape_only(ty, region)) for ty in _output_types(run, extents)]
+        run._in_order(tuple(outputs), {})
+        for image, region in run._regions_for([], outputs).items():
+            if image.holds(None):
+                buffer = wrap_buffer(shape_only(image.type_index(), region))
+                buffer.allocate()
+                ImageParam._of(image).set(buffer)
+
+    def print_loop_nest(self) -> None:
+        """Prints the loops, storage and productions that the schedule lays out."""
+        print(self._compiler().pipeline.loop_nest(jit_text(None)).rstrip())
+
+    def compile_to_lowered_stmt(
+        self,
+        filename: str | os.PathLike[str],
+        arguments: Sequence[ArgumentLike],
+        fmt: StmtOutputFormat = StmtOutputFormat.Text,
+        target: Target | None = None,
+    ) -> None:
+        """Writes the statements that code is generated from, for people to read."""
+        text = self._compiler().pipeline.statements(jit_text(target))
+        if expect(fmt, StmtOutputFormat) == StmtOutputFormat.HTML:
+            import html
+
+            text = f'<!DOCTYPE html>\n<meta charset="utf-8">\n<pre>{html.escape(text)}</pre>\n'
+        with open(filename, "w", encoding="utf-8") as file:
+            file.write(text)
+
+    def compile_to_conceptual_stmt(
+        self,
+        filename: str | os.PathLike[str],
+        arguments: Sequence[ArgumentLike],
+        fmt: StmtOutputFormat = StmtOutputFormat.Text,
+        target: Target | None = None,
+    ) -> None:
+        """The same as `compile_to_lowered_stmt`."""
+        self.compile_to_lowered_stmt(filename, arguments, fmt, target)

@@ -1,0 +1,49 @@
+"""Sets of functions that are computed together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ._compile import Compilable, Compiler
+from ._convert import index_below
+from ._errors import halide_error
+from ._expr import ExprLike
+from ._func import Func, to_handles, wrap_func
+from ._ops import to_condition, to_message
+
+
+class Pipeline(Compilable):
+    """The outputs that one call computes, with all that they need."""
+
+    def __init__(self, outputs: Func | Sequence[Func] | None = None) -> None:
+        self._own_compiler = None if outputs is None else Compiler(to_handles(outputs))
+
+    def _compiler(self) -> Compiler:
+        if self._own_compiler is None:
+            raise halide_error("the Pipeline is undefined", "give it at least one Func")
+        return self._own_compiler
+
+    def defined(self) -> bool:
+        """False for `Pipeline()`."""
+        return self._own_compiler is not None
+
+    def outputs(self) -> list[Func]:
+        """The functions whose values the caller receives."""
+        return [wrap_func(handle) for handle in self._compiler().pipeline.outputs()]
+
+    def get_func(self, index: int) -> Func:
+        """One of all the functions in the pipeline, each of which comes before its readers."""
+        funcs = self._compiler().pipeline.funcs()
+        return wrap_func(funcs[index_below(index, len(funcs), "the pipeline", "function")])
+
+    def add_requirement(self, condition: ExprLike, *details: ExprLike | str) -> None:
+        """Refuses calls in which `condition`, over parameters and shapes, is false."""
+        self._compiler().pipeline.add_requirement(to_condition(condition), *to_message(details))
+
+    def invalidate_cache(self) -> None:
+        """Lets go of the compiled code. Edits never need this: `realize` notices them."""
+        self._compiler().forget()
+
+    def __repr__(self) -> str:
+        names = [func.name() for func in self.outputs()] if self.defined() else []
+        return f"<oxyhalide.Pipeline {names}>"

@@ -1,0 +1,278 @@
+//! Strided memory that Python objects share.
+
+use crate::errors::{HalideError, refuse};
+use crate::scalars::{self, Ty, index_of};
+use crate::{dlpack, protocol, unknown};
+use oxyhalide::{AnyBuffer, AnyViewMut, BufferError, Dim, Type};
+use pyo3::exceptions::{PyIndexError, PyValueError};
+use pyo3::ffi;
+use pyo3::prelude::*;
+use std::ffi::c_int;
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// What may be done with a buffer's elements.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// It has only a shape.
+    None,
+    Read,
+    Write,
+}
+
+/// An address and a shape that never change, and a hold on the memory.
+#[pyclass(frozen, from_py_object, module = "oxyhalide._native")]
+#[derive(Clone)]
+pub struct Strided {
+    pub buffer: Arc<AnyBuffer>,
+    pub access: Access,
+    /// What owns the memory. Views of views hold this, so that they never form a chain.
+    owner: Arc<dyn Send + Sync>,
+}
+
+pub fn bad_buffer(py: Python<'_>, error: BufferError) -> PyErr {
+    refuse::<HalideError>(py, error)
+}
+
+impl Strided {
+    /// # Safety
+    /// Unless `access` is `None`, `owner` keeps the elements alive, and they allow that access.
+    pub unsafe fn new(
+        first: *mut u8,
+        ty: Type,
+        dims: &[Dim],
+        access: Access,
+        owner: Arc<dyn Send + Sync>,
+    ) -> Result<Strided, BufferError> {
+        // SAFETY: the caller's promise. Every use of the elements checks `access` first.
+        let buffer = unsafe { AnyBuffer::from_raw_parts(first, ty, dims, owner.clone()) }?;
+        Ok(Strided { buffer: Arc::new(buffer), access, owner })
+    }
+
+    pub fn owning(buffer: AnyBuffer) -> Strided {
+        let buffer = Arc::new(buffer);
+        Strided { buffer: buffer.clone(), access: Access::Write, owner: buffer }
+    }
+
+    pub fn first(&self) -> *mut u8 {
+        self.buffer.as_ptr().cast_mut()
+    }
+
+    pub fn readable(&self, py: Python<'_>) -> PyResult<&Arc<AnyBuffer>> {
+        if self.access == Access::None {
+            return Err(refuse::<HalideError>(
+                py,
+                "the buffer has a shape but no memory\nhelp: call `allocate()` on it",
+            ));
+        }
+        Ok(&self.buffer)
+    }
+
+    /// A view for writing, if that is allowed.
+    #[inline]
+    pub fn try_writable(&self) -> Option<AnyViewMut<'_>> {
+        let (ty, dims) = (self.buffer.ty(), self.buffer.dims());
+        // SAFETY: the memory is writable and held. As with NumPy, keeping other threads off it
+        // meanwhile is the Python program's task; no address is computed from unclamped data.
+        let view = || unsafe { AnyViewMut::from_raw_parts(self.first(), ty, dims) }.ok();
+        (self.access == Access::Write).then(view)?
+    }
+
+    fn writable(&self, py: Python<'_>) -> PyResult<AnyViewMut<'_>> {
+        self.readable(py)?;
+        self.try_writable().ok_or_else(|| {
+            refuse::<PyValueError>(py, "the buffer is read-only\nhelp: write to a `copy()` of it")
+        })
+    }
+
+    fn check_point(&self, py: Python<'_>, point: &[i64]) -> PyResult<Vec<i32>> {
+        let dims = self.buffer.dims();
+        if point.len() != dims.len() {
+            let (rank, given) = (dims.len(), point.len());
+            return Err(refuse::<PyValueError>(
+                py,
+                format!("the buffer's rank is {rank}, but the index has {given} coordinates"),
+            ));
+        }
+        let checked = |(axis, (&at, dim)): (usize, (&i64, &Dim))| {
+            i32::try_from(at).ok().filter(|at| dim.range().contains(at)).ok_or_else(|| {
+                let (min, extent) = (dim.min, dim.extent);
+                refuse::<PyIndexError>(py, format!("index {at} is out of bounds for axis {axis} with min={min}, extent={extent}"))
+            })
+        };
+        point.iter().zip(dims).enumerate().map(checked).collect()
+    }
+}
+
+#[pymethods]
+impl Strided {
+    /// Dense zeros, with dimension 0 innermost.
+    #[staticmethod]
+    fn zeroed(py: Python<'_>, ty: Ty, extents: Vec<i32>) -> PyResult<Strided> {
+        AnyBuffer::zeroed(ty.0, extents).map(Strided::owning).map_err(|error| bad_buffer(py, error))
+    }
+
+    /// A min, extent and stride for each dimension, and no memory.
+    #[staticmethod]
+    fn shape_only(py: Python<'_>, ty: Ty, dims: Vec<(i32, i32, i64)>) -> PyResult<Strided> {
+        let dims: Vec<_> =
+            dims.iter().map(|&(min, extent, stride)| Dim::new(min, extent, stride)).collect();
+        // SAFETY: the elements are never touched.
+        unsafe { Strided::new(std::ptr::null_mut(), ty.0, &dims, Access::None, Arc::new(())) }
+            .map_err(|error| bad_buffer(py, error))
+    }
+
+    /// Shares an array's memory, with its last axis as dimension 0. `None` if it is not an array.
+    #[staticmethod]
+    fn borrow(array: &Bound<'_, PyAny>) -> PyResult<Option<Strided>> {
+        protocol::import(array)
+    }
+
+    /// As `borrow`, for a DLPack capsule.
+    #[staticmethod]
+    fn from_dlpack(capsule: &Bound<'_, PyAny>) -> PyResult<Strided> {
+        dlpack::import(capsule)
+    }
+
+    fn to_dlpack<'py>(&self, py: Python<'py>, versioned: bool) -> PyResult<Bound<'py, PyAny>> {
+        dlpack::export(py, self, versioned)
+    }
+
+    fn type_index(&self) -> usize {
+        index_of(self.buffer.ty())
+    }
+
+    fn dims(&self) -> Vec<(i32, i32, i64)> {
+        self.buffer.dims().iter().map(|dim| (dim.min, dim.extent, dim.stride)).collect()
+    }
+
+    fn has_memory(&self) -> bool {
+        self.access != Access::None
+    }
+
+    fn is_writable(&self) -> bool {
+        self.access == Access::Write
+    }
+
+    fn address(&self) -> usize {
+        self.first().expose_provenance()
+    }
+
+    /// The same memory under another shape.
+    fn reshaped(&self, py: Python<'_>, name: &str, numbers: Vec<i32>) -> PyResult<Strided> {
+        let (ty, dims, owner) = (self.buffer.ty(), self.buffer.dims(), self.owner.clone());
+        // SAFETY: these are the elements that `owner` already keeps for `self`.
+        let same = unsafe { AnyBuffer::from_raw_parts(self.first(), ty, dims, owner.clone()) };
+        let same = same.map_err(|error| bad_buffer(py, error))?;
+        let dim = |index: i32| index as u32 as usize;
+        let buffer = match (name, &numbers[..]) {
+            ("crop", &[index, min, extent]) => same.crop(dim(index), min, extent),
+            ("slice", &[index, at]) => same.slice(dim(index), at),
+            ("embed", &[index, at]) => same.embed(dim(index), at),
+            ("permute", order) => same.permute(order.iter().copied().map(dim).collect::<Vec<_>>()),
+            ("with_mins", mins) => same.with_mins(mins),
+            _ => return Err(unknown(name)),
+        };
+        let buffer = Arc::new(buffer.map_err(|error| bad_buffer(py, error))?);
+        Ok(Strided { buffer, access: self.access, owner })
+    }
+
+    fn get<'py>(&self, py: Python<'py>, point: Vec<i64>) -> PyResult<Bound<'py, PyAny>> {
+        let bits = self.readable(py)?.get_raw(self.check_point(py, &point)?);
+        scalars::value(py, self.buffer.ty(), bits.expect("the point was checked"))
+    }
+
+    fn set(&self, point: Vec<i64>, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, bits) = (value.py(), scalars::bits(self.buffer.ty(), value)?);
+        self.writable(py)?.set_raw(self.check_point(py, &point)?, bits);
+        Ok(())
+    }
+
+    fn fill(&self, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, ty) = (value.py(), self.buffer.ty());
+        let mut one = AnyBuffer::zeroed(ty, []).map_err(|error| bad_buffer(py, error))?;
+        one.set_raw([], scalars::bits(ty, value)?);
+        let dims: Vec<_> = self.buffer.dims().iter().map(|&dim| Dim { stride: 0, ..dim }).collect();
+        // SAFETY: with no strides, every element is the one that `one` owns.
+        let everywhere = unsafe { oxyhalide::AnyView::from_raw_parts(one.as_ptr(), ty, &dims) };
+        let mut target = self.writable(py)?;
+        everywhere
+            .and_then(|source| target.copy_from(&source))
+            .map_err(|error| bad_buffer(py, error))
+    }
+
+    fn all_equal(&self, value: &Bound<'_, PyAny>) -> PyResult<bool> {
+        let (buffer, ty) = (self.readable(value.py())?, self.buffer.ty());
+        let bits = scalars::bits(ty, value)?;
+        let magnitude = bits & !(1 << (ty.bits() - 1));
+        // Among floats the two zeros are equal, and a NaN equals nothing.
+        let twin =
+            if ty.is_float() && magnitude == 0 { bits ^ (1 << (ty.bits() - 1)) } else { bits };
+        let mut equal = !value.extract().is_ok_and(f64::is_nan) || buffer.is_empty();
+        buffer.for_each_point(|point| {
+            equal &= buffer.get_raw(point).is_some_and(|own| own == bits || own == twin)
+        });
+        Ok(equal)
+    }
+
+    /// Copies the elements that both have.
+    fn copy_from(&self, py: Python<'_>, source: &Strided) -> PyResult<()> {
+        let (mut target, source) = (self.writable(py)?, source.readable(py)?);
+        let (own, theirs) = (byte_span(&self.buffer), byte_span(source));
+        let shares_memory = own.start < theirs.end && theirs.start < own.end;
+        let copy = || match shares_memory {
+            true => target.copy_from(&source.to_buffer()?),
+            false => target.copy_from(&**source),
+        };
+        py.detach(copy).map_err(|error| bad_buffer(py, error))
+    }
+}
+
+fn byte_span(buffer: &AnyBuffer) -> std::ops::Range<i128> {
+    let (first, bytes) = (buffer.as_ptr().addr() as i128, buffer.ty().bytes() as i128);
+    buffer.dims().iter().fold(first..first + bytes, |span, dim| {
+        let reach = i128::from(dim.extent - 1) * i128::from(dim.stride) * bytes;
+        span.start + reach.min(0)..span.end + reach.max(0)
+    })
+}
+
+/// The base of Python's `Buffer`: a [`Strided`] that can be replaced, and the buffer protocol.
+#[pyclass(frozen, subclass, module = "oxyhalide._native")]
+pub struct Memory(Mutex<Option<Py<Strided>>>);
+
+#[pymethods]
+impl Memory {
+    #[new]
+    #[pyo3(signature = (*_args, **_keywords))]
+    fn new(_args: &Bound<'_, PyAny>, _keywords: Option<&Bound<'_, PyAny>>) -> Memory {
+        Memory(Mutex::new(None))
+    }
+
+    #[getter(_strided)]
+    pub fn strided(&self, py: Python<'_>) -> Option<Py<Strided>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).as_ref().map(|own| own.clone_ref(py))
+    }
+
+    #[setter(_strided)]
+    fn set_strided(&self, strided: Option<Py<Strided>>) {
+        // Releasing an array can run Python code, so the old one outlives the lock.
+        let _earlier =
+            std::mem::replace(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner), strided);
+    }
+
+    unsafe fn __getbuffer__(
+        this: Bound<'_, Self>,
+        view: *mut ffi::Py_buffer,
+        flags: c_int,
+    ) -> PyResult<()> {
+        let strided = this.get().strided(this.py());
+        // SAFETY: Python passes a view to fill.
+        unsafe {
+            protocol::export(this.into_any(), strided.as_ref().map(Py::get), &mut *view, flags)
+        }
+    }
+
+    unsafe fn __releasebuffer__(&self, view: *mut ffi::Py_buffer) {
+        // SAFETY: Python passes, once, a view that `__getbuffer__` filled.
+        unsafe { protocol::release(&mut *view) }
+    }
+}

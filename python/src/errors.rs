@@ -1,0 +1,105 @@
+//! Finds the user's Python line, and turns errors into exceptions that name it.
+
+use oxyhalide::{Error, Location, attempt};
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+use pyo3::{create_exception, ffi, intern};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+create_exception!(
+    oxyhalide,
+    HalideError,
+    PyException,
+    "A mistake in an algorithm, a schedule or a call."
+);
+
+static PACKAGE_FOLDER: OnceLock<String> = OnceLock::new();
+static EDITS: AtomicU64 = AtomicU64::new(0);
+
+/// Frames of files in this folder are never the user's.
+#[pyfunction]
+pub fn set_package_folder(folder: &Bound<'_, PyString>) {
+    PACKAGE_FOLDER.get_or_init(|| folder.to_string_lossy().into_owned());
+}
+
+/// While this stays the same, no pipeline has changed.
+#[pyfunction]
+pub fn edits() -> u64 {
+    EDITS.load(Ordering::Acquire)
+}
+
+/// `message`, after the user's file and line.
+#[pyfunction]
+pub fn locate(py: Python<'_>, message: &str) -> String {
+    format!("{}: {message}", caller(py))
+}
+
+/// The innermost Python frame outside the package.
+pub fn caller(py: Python<'_>) -> Location {
+    let search = || {
+        // SAFETY: we are attached, and the result is null or a borrowed frame.
+        let mut frame =
+            unsafe { Bound::from_borrowed_ptr_or_opt(py, ffi::PyEval_GetFrame().cast()) }?;
+        while !frame.is_none() {
+            // SAFETY: `frame` is a frame, and the result a new reference to its code.
+            let code = unsafe {
+                Bound::from_owned_ptr(py, ffi::PyFrame_GetCode(frame.as_ptr().cast()).cast())
+            };
+            let file = code.getattr(intern!(py, "co_filename")).ok()?;
+            let file = file.cast::<PyString>().ok()?.to_string_lossy();
+            if !PACKAGE_FOLDER.get().is_some_and(|folder| file.starts_with(folder)) {
+                // SAFETY: `frame` is a frame.
+                let line = unsafe { ffi::PyFrame_GetLineNumber(frame.as_ptr().cast()) };
+                return Some(Location::new(&file, line.max(0) as u32));
+            }
+            frame = frame.getattr(intern!(py, "f_back")).ok()?;
+        }
+        None
+    };
+    search().unwrap_or_else(|| Location::new("<python>", 0))
+}
+
+/// Makes something at the user's line, and raises its first mistake.
+pub fn build<T>(py: Python<'_>, make: impl FnOnce() -> T) -> PyResult<T> {
+    caller(py).scope(|| attempt(make)).map_err(|error| raise(py, &error))
+}
+
+/// As [`build`], for a call that may change a pipeline.
+pub fn edited<T>(py: Python<'_>, change: impl FnOnce() -> T) -> PyResult<T> {
+    let outcome = build(py, change);
+    EDITS.fetch_add(1, Ordering::Release);
+    outcome
+}
+
+/// As [`edited`], without the result.
+pub fn edit<T>(py: Python<'_>, change: impl FnOnce() -> T) -> PyResult<()> {
+    edited(py, change).map(drop)
+}
+
+/// Does slow work at the user's line, while other Python threads run.
+pub fn detached<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> oxyhalide::Result<T> + Send,
+) -> PyResult<T> {
+    let at = caller(py);
+    py.detach(|| at.scope(work)).map_err(|error| raise(py, &error))
+}
+
+#[cold]
+pub fn raise(py: Python<'_>, error: &Error) -> PyErr {
+    // The call path does not look for the user's line until it has failed.
+    let known = error.location().filter(|at| !at.file().ends_with(".rs"));
+    let mut text = format!("{}: {}", known.cloned().unwrap_or_else(|| caller(py)), error.message());
+    if let Some(fix) = error.fix() {
+        text = format!("{text}\nhelp: {fix}");
+    }
+    HalideError::new_err(text)
+}
+
+/// An exception of type `E` at the user's line.
+#[cold]
+pub fn refuse<E: pyo3::PyTypeInfo>(py: Python<'_>, message: impl std::fmt::Display) -> PyErr {
+    PyErr::new::<E, _>(format!("{}: {message}", caller(py)))
+}

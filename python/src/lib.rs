@@ -1,0 +1,49 @@
+//! `oxyhalide._native`: handles to the Rust API, and the conversions that must be quick or unsafe.
+//!
+//! Halide's names, overloads and literal rules live in the Python files beside this crate.
+
+mod arguments;
+mod buffer;
+mod call;
+mod dlpack;
+mod errors;
+mod expr;
+mod func;
+mod pipeline;
+mod protocol;
+mod scalars;
+mod stage;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        arguments::{Domain, Image, Param},
+        buffer::{Memory, Strided},
+        call::Caller,
+        errors::{HalideError, edits, locate, set_package_folder},
+        expr::{Node, apply, convert, format, of_type},
+        func::{Func, Level},
+        pipeline::{Kernel, Pipeline, host_target, normalize_target, set_bundled_llvm},
+        stage::Stage,
+    };
+    use pyo3::prelude::*;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        let names: Vec<_> = oxyhalide::Type::ALL.iter().map(ToString::to_string).collect();
+        module.add("TYPE_NAMES", names)?;
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))
+    }
+}
+
+/// The entry of `table` that the Python side asked for by name.
+fn named<T: Copy>(table: &[(&str, T)], name: &str) -> PyResult<T> {
+    table.iter().find(|entry| entry.0 == name).map(|entry| entry.1).ok_or_else(|| unknown(name))
+}
+
+fn unknown(name: &str) -> PyErr {
+    pyo3::exceptions::PyValueError::new_err(format!("`{name}` is unknown, or has other arguments"))
+}

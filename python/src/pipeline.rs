@@ -1,0 +1,122 @@
+//! Pipelines, targets and compiling.
+
+use crate::arguments::{Image, Param, Role};
+use crate::errors::{build, detached, edit, raise};
+use crate::expr::Operand;
+use crate::func::Func;
+use crate::scalars::index_of;
+use oxyhalide::{self as oxy, Target};
+use pyo3::prelude::*;
+use std::path::PathBuf;
+
+/// The newest instruction set that this machine runs, as a target's text.
+#[pyfunction]
+pub fn host_target() -> String {
+    Target::runnable().pop().unwrap_or_default().to_string()
+}
+
+/// Spells out what a target's text leaves to the defaults.
+#[pyfunction]
+pub fn normalize_target(py: Python<'_>, text: &str) -> PyResult<String> {
+    Ok(text.parse::<Target>().map_err(|error| raise(py, &error))?.to_string())
+}
+
+#[pyfunction]
+pub fn set_bundled_llvm(folder: PathBuf) {
+    oxy::set_bundled_llvm(folder);
+}
+
+fn print_to_stdout(line: &str) {
+    Python::try_attach(|py| {
+        let write = || {
+            let stdout = py.import("sys")?.getattr("stdout")?;
+            if !stdout.is_none() {
+                stdout.call_method1("write", (format!("{line}\n"),))?;
+            }
+            PyResult::Ok(())
+        };
+        write().unwrap_or_else(|error| error.write_unraisable(py, None));
+    });
+}
+
+fn input(image: &oxy::ImageParam) -> Image {
+    Image(Role::Input(image.clone()))
+}
+
+/// The outputs that one call computes.
+#[pyclass(frozen, module = "oxyhalide._native")]
+pub struct Pipeline(oxy::Pipeline);
+
+#[pymethods]
+impl Pipeline {
+    #[new]
+    fn new(py: Python<'_>, outputs: Vec<Func>) -> PyResult<Pipeline> {
+        build(py, || Pipeline(oxy::Pipeline::new(outputs).on_print(print_to_stdout).clone()))
+    }
+
+    fn outputs(&self) -> Vec<Func> {
+        self.0.outputs().iter().cloned().map(Func).collect()
+    }
+
+    fn funcs(&self, py: Python<'_>) -> PyResult<Vec<Func>> {
+        Ok(detached(py, || self.0.funcs())?.into_iter().map(Func).collect())
+    }
+
+    fn arguments(&self, py: Python<'_>) -> PyResult<(Vec<Param>, Vec<Image>)> {
+        let (params, images) = detached(py, || self.0.arguments())?;
+        Ok((params.into_iter().map(Param).collect(), images.iter().map(input).collect()))
+    }
+
+    fn add_requirement(
+        &self,
+        py: Python<'_>,
+        condition: Operand,
+        text: &str,
+        values: Vec<Operand>,
+    ) -> PyResult<()> {
+        edit(py, || self.0.add_requirement(condition, text, values))
+    }
+
+    /// With `reuse`, the code and memoized values of a recent equal pipeline are kept.
+    fn compile(&self, py: Python<'_>, target: &str, reuse: bool) -> PyResult<Kernel> {
+        let compile = if reuse { oxy::Pipeline::compile_or_reuse } else { oxy::Pipeline::compile };
+        detached(py, || compile(&self.0, &target.parse()?)).map(Kernel)
+    }
+
+    fn loop_nest(&self, py: Python<'_>, target: &str) -> PyResult<String> {
+        detached(py, || self.0.loop_nest(&target.parse()?))
+    }
+
+    fn statements(&self, py: Python<'_>, target: &str) -> PyResult<String> {
+        detached(py, || self.0.statements(&target.parse()?))
+    }
+}
+
+/// A compiled pipeline.
+#[pyclass(frozen, module = "oxyhalide._native")]
+pub struct Kernel(pub oxy::Kernel);
+
+#[pymethods]
+impl Kernel {
+    fn params(&self) -> Vec<Param> {
+        self.0.params().iter().cloned().map(Param).collect()
+    }
+
+    fn inputs(&self) -> Vec<Image> {
+        self.0.inputs().map(input).collect()
+    }
+
+    /// Which of the buffers that it writes is the first of each output.
+    fn first_buffers(&self) -> Vec<usize> {
+        let first = |next: &mut usize, func: &oxy::Func| {
+            Some(std::mem::replace(next, *next + func.types().len()))
+        };
+        self.0.outputs().iter().scan(0, first).collect()
+    }
+
+    /// The name, type and rank of each buffer that it writes.
+    fn outputs(&self) -> Vec<(String, usize, usize)> {
+        let buffers = self.0.outputs().iter().flat_map(oxy::Func::output_buffers);
+        buffers.map(|out| (out.name().to_owned(), index_of(out.ty()), out.rank())).collect()
+    }
+}
