@@ -36,7 +36,7 @@ pub mod internal {
     pub use crate::buffer::raw::{Dims, Raw};
     pub use crate::call::{
         BodyFn, BoundsFn, BufferSpec, CallError, Code, Context, Host, HostError, Options, Region,
-        Report, Signature, imports, panic_message,
+        Report, Signature, covers, imports, panic_message,
     };
     pub use crate::memo::Memo;
 }

@@ -7,7 +7,7 @@ use super::kernel::RunError;
 use crate::error::{count, refuse};
 use crate::{Dim, ImageParam, Result, Type};
 use oxyhalide_lower::{Check, ShapeField};
-use oxyhalide_runtime::internal::{CallError, Context, Raw};
+use oxyhalide_runtime::internal::{CallError, Context, Raw, Region, covers};
 
 /// A needed region may depend on the input's own shape, so it is sought until it stops changing.
 const MAX_ROUNDS: usize = 64;
@@ -26,6 +26,35 @@ fn shape(ty: Type, region: impl IntoIterator<Item = (i32, i32)>) -> Raw {
     Raw { first: std::ptr::null_mut(), ty, dims: dims.collect() }
 }
 
+/// Mins and extents, if they fit an `i32`.
+fn narrow(region: &Region) -> Option<Vec<(i32, i32)>> {
+    let dim = |&(min, max): &(i64, i64)| {
+        let (min, end) = (i32::try_from(min).ok()?, i32::try_from(max.checked_add(1)?).ok()?);
+        Some((min, end.checked_sub(min)?))
+    };
+    region.iter().map(dim).collect()
+}
+
+/// What a failed check said that part of a shape must be.
+struct Constraint {
+    buffer: usize,
+    dim: usize,
+    field: ShapeField,
+    value: i64,
+}
+
+impl Constraint {
+    fn apply(&self, buffers: &mut [Raw]) {
+        let dim = &mut buffers[self.buffer].dims[self.dim];
+        match self.field {
+            ShapeField::Min => dim.min = self.value as i32,
+            ShapeField::Extent => dim.extent = self.value as i32,
+            ShapeField::Stride => dim.stride = self.value,
+        }
+        dim.extent = dim.extent.clamp(0, i32::MAX.saturating_sub(dim.min));
+    }
+}
+
 impl Call<'_> {
     /// The region that each input must cover, given a region for each output. A region is a min
     /// and an extent for each dimension. Nothing is computed.
@@ -35,102 +64,107 @@ impl Call<'_> {
     /// that is not read needs extents of 0.
     #[track_caller]
     pub fn needed_regions(&self, outputs: &[&[(i32, i32)]]) -> Result<Vec<InputRegion>> {
-        let kernel = self.kernel;
-        let (program, signature) = (&kernel.exported.program, &kernel.signature);
-        let Some(machine) = &kernel.code else {
-            refuse!(Target, "the evaluator infers no bounds"; "compile for a processor to ask this");
-        };
-        if outputs.len() != program.outputs.len() {
+        let (kernel, params) = (self.kernel, self.param_values()?);
+        let given = |index| self.input_value(index, &mut Held::new());
+        let given: Vec<_> = (0..kernel.signature.inputs).map(given).collect();
+        let is_free: Vec<_> = given.iter().map(Option::is_none).collect();
+        let empty = |input: &ImageParam| shape(input.ty(), vec![(0, 0); input.rank()]);
+        let inputs = given.into_iter().zip(&kernel.exported.inputs);
+        let mut buffers: Vec<_> =
+            inputs.map(|(given, input)| given.unwrap_or(empty(input))).collect();
+        buffers.extend(self.output_shapes(outputs)?);
+
+        let needed = self.settle(&params, &mut buffers, &is_free)?;
+        let mut answer = Vec::new();
+        for (index, (input, needed)) in kernel.exported.inputs.iter().zip(needed).enumerate() {
+            let buffer = &buffers[index];
+            let region = match needed {
+                Some(needed) if is_free[index] && !covers(buffer, needed.iter().copied()) => {
+                    let error = RunError::Call(CallError::TooSmall { buffer: index, needed });
+                    return Err(
+                        Failed { kernel, params: &params, buffers: &buffers }.explain(error)
+                    );
+                }
+                _ if is_free[index] => {
+                    Some(buffer.dims.iter().map(|d| (d.min, d.extent)).collect())
+                }
+                Some(needed) => narrow(&needed),
+                None => Some(vec![(0, 0); input.rank()]),
+            };
+            let Some(region) = region else {
+                refuse!(Bounds, "the region needed of `{}` does not fit an i32", input.name();
+                    "clamp the coordinates at which it is read");
+            };
+            answer.extend((!input.is_embedded()).then(|| (input.clone(), region)));
+        }
+        Ok(answer)
+    }
+
+    #[track_caller]
+    fn output_shapes(&self, regions: &[&[(i32, i32)]]) -> Result<Vec<Raw>> {
+        let outputs = &self.kernel.exported.program.outputs;
+        if regions.len() != outputs.len() {
             refuse!(Argument, "the kernel has {}, but was given {}",
-                count(program.outputs.len(), "output"), count(outputs.len(), "region");
+                count(outputs.len(), "output"), count(regions.len(), "region");
                 "give a region for each output");
         }
-        let mut dims = outputs.iter().copied().flatten();
+        let mut dims = regions.iter().copied().flatten();
         if let Some((min, extent)) = dims.find(|(min, n)| *n < 0 || min.checked_add(*n).is_none()) {
             refuse!(Argument, "a region cannot have the min {min} and the extent {extent}";
                 "an extent is at least 0, and coordinates fit an i32");
         }
-        let params = self.param_values()?;
-        let given = |index| self.input_value(index, &mut Held::new());
-        let given: Vec<_> = (0..signature.inputs).map(given).collect();
-        let mut buffers: Vec<_> = (given.iter().zip(&signature.buffers))
-            .map(|(given, spec)| {
-                given.clone().unwrap_or(shape(spec.ty, vec![(0, 0); spec.strides.len()]))
-            })
-            .collect();
-        let regions = program.outputs.iter().zip(outputs);
-        let regions =
-            regions.flat_map(|(output, region)| output.buffers.iter().map(move |_| region));
-        for (spec, region) in kernel.output_specs().iter().zip(regions) {
-            buffers.push(shape(spec.ty, region.iter().copied()));
-        }
+        let repeated = outputs.iter().zip(regions);
+        let repeated = repeated.flat_map(|(output, region)| vec![region; output.buffers.len()]);
+        let specs = self.kernel.output_specs().iter().zip(repeated);
+        Ok(specs.map(|(spec, region)| shape(spec.ty, region.iter().copied())).collect())
+    }
 
+    /// Reshapes the free inputs until they stop changing, and returns what is then needed.
+    #[track_caller]
+    fn settle(
+        &self,
+        params: &[u64],
+        buffers: &mut Vec<Raw>,
+        is_free: &[bool],
+    ) -> Result<Vec<Option<Region>>> {
+        let (kernel, signature) = (self.kernel, &self.kernel.signature);
+        let Some(machine) = &kernel.code else {
+            refuse!(Target, "the evaluator infers no bounds"; "compile for a processor to ask this");
+        };
+        if let Err(error) = signature.check_shapes(params, buffers) {
+            return Err(Failed { kernel, params, buffers }.explain(RunError::Call(error)));
+        }
         // SAFETY: only the queries below are given this.
         let host = |id, args: &[u64]| unsafe { kernel.answer(id, args) };
         let context = Context::new(&host, self.options)?;
-        let is_free = |image: usize| given.get(image).is_some_and(Option::is_none);
-        let mut constrained: Vec<(usize, usize, ShapeField, i64)> = Vec::new();
+        let mut constraints = Vec::new();
         for _ in 0..MAX_ROUNDS + 3 * buffers.iter().map(|raw| raw.dims.len()).sum::<usize>() {
-            let failed = Failed { kernel, params: &params, buffers: &buffers };
-            if let Err(error) = signature.check_shapes(&params, &buffers) {
-                return Err(failed.explain(RunError::Call(error)));
-            }
             // SAFETY: the code is this signature's, and types and ranks have been checked.
             let (needed, outcome) =
-                unsafe { machine.code.query(signature, &context, &params, &buffers) };
-            let mut regions = Vec::new();
-            for (index, needed) in needed.into_iter().take(signature.inputs).enumerate() {
-                let narrow = |&(min, max): &(i64, i64)| {
-                    let (min, end) =
-                        (i32::try_from(min).ok()?, i32::try_from(max.checked_add(1)?).ok()?);
-                    Some((min, end.checked_sub(min)?))
-                };
-                let unread = || Some(vec![(0, 0); buffers[index].dims.len()]);
-                regions
-                    .push(needed.map_or_else(unread, |needed| needed.iter().map(narrow).collect()));
-            }
+                unsafe { machine.code.query(signature, &context, params, buffers) };
+            // The outputs' strides are ours to choose too.
             if let Err(CallError::Check { check, values }) = &outcome
                 && let Check::Shape { image, dim, field } = machine.checks[*check]
-                && (is_free(image) || (image >= signature.inputs && field == ShapeField::Stride))
+                && *is_free.get(image).unwrap_or(&(field == ShapeField::Stride))
             {
-                constrained.push((image, dim, field, values[1]));
+                constraints.push(Constraint { buffer: image, dim, field, value: values[1] });
             }
-
             let mut next = buffers.clone();
-            for (index, region) in regions.iter().enumerate().filter(|(index, _)| is_free(*index)) {
-                if let Some(region) = region {
-                    next[index] = shape(next[index].ty, region.iter().copied());
+            for ((buffer, needed), &is_free) in next.iter_mut().zip(&needed).zip(is_free) {
+                if let Some(region) = needed.as_ref().filter(|_| is_free).and_then(narrow) {
+                    *buffer = shape(buffer.ty, region);
                 }
             }
-            for &(image, dim, field, value) in &constrained {
-                let dim = &mut next[image].dims[dim];
-                match field {
-                    ShapeField::Min => dim.min = value as i32,
-                    ShapeField::Extent => dim.extent = value as i32,
-                    ShapeField::Stride => dim.stride = value,
-                }
-                dim.extent = dim.extent.clamp(0, i32::MAX.saturating_sub(dim.min));
-            }
-            if next.iter().zip(&buffers).any(|(new, old)| new.dims != old.dims) {
-                buffers = next;
-                continue;
-            }
-
-            if let Err(error) = outcome {
-                return Err(failed.explain(RunError::Call(error)));
-            }
-            let mut answer = Vec::new();
-            for (index, (input, region)) in kernel.exported.inputs.iter().zip(regions).enumerate() {
-                let Some(region) = region else {
-                    refuse!(Bounds, "the region needed of `{}` does not fit an i32", input.name();
-                        "clamp the coordinates at which it is read");
+            constraints.iter().for_each(|constraint| constraint.apply(&mut next));
+            if next.iter().zip(&*buffers).all(|(new, old)| new.dims == old.dims) {
+                return match outcome {
+                    Ok(()) => Ok(needed),
+                    Err(error) => {
+                        Err(Failed { kernel, params, buffers }.explain(RunError::Call(error)))
+                    }
                 };
-                let settled = buffers[index].dims.iter().map(|dim| (dim.min, dim.extent));
-                answer
-                    .push((input.clone(), if is_free(index) { settled.collect() } else { region }));
             }
-            answer.retain(|(input, _)| !input.is_embedded());
-            return Ok(answer);
+            *buffers = next;
         }
         refuse!(Bounds, "the regions needed of the inputs keep changing with their own shapes";
             "give a buffer for each input whose shape the algorithm uses")

@@ -111,7 +111,7 @@ impl Bounds<'_> {
     }
 }
 
-fn covers(buffer: &Raw, region: impl Iterator<Item = (i64, i64)>) -> bool {
+pub fn covers(buffer: &Raw, region: impl Iterator<Item = (i64, i64)>) -> bool {
     region.zip(&buffer.dims).all(|((min, max), dim)| {
         i64::from(dim.min) <= min && max < i64::from(dim.min) + i64::from(dim.extent)
     })
