@@ -1,2 +1,3 @@
 mod buffers;
 mod calls;
+mod imports;

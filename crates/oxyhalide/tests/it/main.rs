@@ -1,0 +1,3 @@
+mod environment;
+mod kernels;
+mod targets;
