@@ -13,10 +13,12 @@ mod passes;
 mod prepare;
 mod region;
 pub mod schedule;
+mod stage_regions;
 mod tree;
 
 pub use error::{Check, LowerError, LowerErrorKind, ShapeField};
 pub use lowered::{Lowered, Machine};
+pub use stage_regions::{StageRegions, stage_regions};
 
 use algorithm::Program;
 use context::Context;

@@ -22,6 +22,7 @@ mod argument;
 pub mod boundary;
 mod compaction;
 mod compile;
+mod derivative;
 mod error;
 #[doc(hidden)]
 pub mod evaluator;
@@ -51,6 +52,7 @@ mod var;
 pub use argument::Argument;
 pub use compaction::Compaction;
 pub use compile::{Call, Kernel, LlvmInfo, Report, cache, preload, set_bundled_llvm};
+pub use derivative::{Derivative, gradients, propagate_adjoints};
 pub use error::{Error, ErrorKind, Result};
 pub use expr::Expr;
 pub use externs::{ExternCall, ExternError, ExternFn, ExternStage, TypedFn};

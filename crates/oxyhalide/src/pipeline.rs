@@ -66,7 +66,7 @@ impl Pipeline {
     /// Every function that the outputs need, each before those that call it. Wrappers and clones
     /// are among them.
     pub fn funcs(&self) -> Result<Vec<Func>> {
-        Ok(crate::export::gather(self)?.into_iter().map(|found| found.func).collect())
+        Ok(crate::export::gather(self, true)?.into_iter().map(|found| found.func).collect())
     }
 
     /// The parameters and the images that a call supplies, each in order of first use.

@@ -45,15 +45,22 @@ pub(crate) fn with_lowered<T: Send>(
     finish: impl FnOnce(Lowered) -> T + Send,
 ) -> Result<T> {
     let (program, schedule) = (&exported.program, &exported.schedule);
+    let lowered = on_deep_stack(|| lower(program, schedule, &cpu.machine()).map(finish), meanwhile);
+    lowered?.map_err(|error| exported.lower_error(error))
+}
+
+pub(crate) fn on_deep_stack<T: Send>(
+    work: impl FnOnce() -> T + Send,
+    meanwhile: impl FnOnce(),
+) -> Result<T> {
     let outcome = thread::scope(|scope| {
         let builder = thread::Builder::new().name("oxyhalide-lower".into());
-        let work = || lower(program, schedule, &cpu.machine()).map(finish);
         let lowering = builder.stack_size(LOWERING_STACK_BYTES).spawn_scoped(scope, work)?;
         meanwhile();
         std::io::Result::Ok(lowering.join())
     });
     match outcome {
-        Ok(Ok(lowered)) => lowered.map_err(|error| exported.lower_error(error)),
+        Ok(Ok(result)) => Ok(result),
         Ok(Err(panic)) => Err(internal_error(panic_message(&*panic))),
         Err(error) => {
             Err(Error::new(ErrorKind::Allocation, format!("cannot start the compiler: {error}"))

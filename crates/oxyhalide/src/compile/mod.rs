@@ -13,6 +13,7 @@ pub(crate) mod template;
 
 pub use call::{Call, Report};
 pub use kernel::Kernel;
+pub(crate) use machine_code::on_deep_stack;
 
 use crate::export::{ExportOptions, Exported, export};
 use crate::{Pipeline, Result, Target};
@@ -45,8 +46,6 @@ pub fn set_bundled_llvm(path: impl Into<PathBuf>) {
 }
 
 pub(crate) fn export_for(pipeline: &Pipeline, target: &Target) -> Result<Exported> {
-    export(
-        pipeline,
-        ExportOptions { fma: target.has_fma(), strict_float: target.is_strict_float() },
-    )
+    let (fma, strict_float) = (target.has_fma(), target.is_strict_float());
+    export(pipeline, ExportOptions { fma, strict_float, is_unscheduled: false })
 }

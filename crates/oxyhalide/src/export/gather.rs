@@ -22,7 +22,7 @@ pub(crate) struct Found {
 }
 
 impl Found {
-    fn new(func: Func) -> Result<Found> {
+    fn new(func: Func, applies_wrappers: bool) -> Result<Found> {
         func.location().scope(|| func.check_defined())?;
         let state = func.state().clone();
         let stages: Vec<_> = state.stages.iter().map(|stage| stage.attach(&func)).collect();
@@ -34,7 +34,7 @@ impl Found {
         for source in calls.into_iter().filter_map(Expr::as_call) {
             reads.entry(source.id()).or_insert_with(|| {
                 named.push(source.clone());
-                source.as_read_by(&func)
+                if applies_wrappers { source.as_read_by(&func) } else { source.clone() }
             });
         }
         Ok(Found { func, stages, external: state.external, plan: state.plan, reads, named })
@@ -50,7 +50,7 @@ impl Found {
 }
 
 /// Each function comes after those that it reads.
-pub(crate) fn gather(pipeline: &Pipeline) -> Result<Vec<Found>> {
+pub(crate) fn gather(pipeline: &Pipeline, applies_wrappers: bool) -> Result<Vec<Found>> {
     enum Step {
         Enter(Func),
         Finish(Box<Found>),
@@ -62,7 +62,7 @@ pub(crate) fn gather(pipeline: &Pipeline) -> Result<Vec<Found>> {
     while let Some(step) = steps.pop() {
         match step {
             Step::Enter(func) if seen.insert(func.id()) => {
-                let found = Found::new(func)?;
+                let found = Found::new(func, applies_wrappers)?;
                 let producers: Vec<_> = found.producers().rev().cloned().map(Step::Enter).collect();
                 steps.push(Step::Finish(Box::new(found)));
                 steps.extend(producers);
@@ -71,7 +71,9 @@ pub(crate) fn gather(pipeline: &Pipeline) -> Result<Vec<Found>> {
             Step::Finish(found) => order.push(*found),
         }
     }
-    check_wrappers(&order)?;
+    if applies_wrappers {
+        check_wrappers(&order)?;
+    }
     Ok(order)
 }
 

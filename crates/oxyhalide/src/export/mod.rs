@@ -27,6 +27,8 @@ pub(crate) struct ExportOptions {
     /// The target has a fused multiply-add.
     pub fma: bool,
     pub strict_float: bool,
+    /// Leaves out the schedule, wrappers included.
+    pub is_unscheduled: bool,
 }
 
 #[derive(Default)]
@@ -37,6 +39,8 @@ pub(crate) struct Exported {
     pub locations: Vec<Location>,
     /// Indexed by `HostId`.
     pub hosts: Vec<Host>,
+    /// Indexed by `FuncId`, and only kept of a pipeline that is exported unscheduled.
+    pub funcs: Vec<Func>,
     /// The next three are in the program's order, which is that of a kernel's arguments.
     pub params: Vec<Param>,
     pub inputs: Vec<ImageParam>,
@@ -59,7 +63,7 @@ impl Exported {
 }
 
 pub(crate) fn export(pipeline: &Pipeline, options: ExportOptions) -> Result<Exported> {
-    let found = gather(pipeline)?;
+    let found = gather(pipeline, !options.is_unscheduled)?;
     let mut exporter = Exporter {
         fuses: options.fma && !options.strict_float,
         print_handler: pipeline.print_handler(),
@@ -77,7 +81,10 @@ pub(crate) fn export(pipeline: &Pipeline, options: ExportOptions) -> Result<Expo
         exporter.out.program.requirements.push(requirement);
     }
     for each in &found {
-        exporter.func_schedule(each, &found)?;
+        match options.is_unscheduled {
+            true => exporter.out.funcs.push(each.func.clone()),
+            false => exporter.func_schedule(each, &found)?,
+        }
     }
     exporter.constrain_arguments()?;
     Ok(exporter.out)

@@ -6,7 +6,7 @@ use crate::func::Definition;
 use crate::{Expr, select};
 
 /// An update as `old = old ⊕ operands`, where no operand reads the function.
-pub(super) struct Fold {
+pub(crate) struct Fold {
     /// One for each element of the tuple.
     pub steps: Vec<Step>,
     pub operands: Vec<Expr>,
@@ -14,7 +14,7 @@ pub(super) struct Fold {
 
 /// How one element takes in its operand.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Step {
+pub(crate) enum Step {
     /// `old op new`, or if `swapped`, `new op old`.
     Binary { op: BinOp, swapped: bool },
     /// Takes the operand where element `key` has a strictly better one, as `argmin` does.
@@ -43,6 +43,13 @@ impl Fold {
     /// Whether every grouping gives the same bits.
     pub fn is_exact(&self) -> bool {
         !self.operands.iter().any(|operand| operand.ty().is_float())
+    }
+
+    /// The operands, if every float element only has its own added to it.
+    pub fn into_float_terms(self) -> Option<Vec<Expr>> {
+        let adds = |step: &Step| matches!(step, Step::Keep | Step::Binary { op: BinOp::Add, .. });
+        let mut pairs = self.steps.iter().zip(&self.operands);
+        pairs.all(|(step, operand)| adds(step) || !operand.ty().is_float()).then_some(self.operands)
     }
 
     /// The values that change nothing when they are folded in.

@@ -11,6 +11,7 @@ mod stage;
 mod storage;
 mod unsplit;
 
+pub(crate) use associativity::Fold;
 pub use level::LoopLevel;
 pub(crate) use level::Place;
 pub(crate) use loops::{StagePlan, Transform};
