@@ -134,6 +134,12 @@ pub(crate) fn listed(names: impl IntoIterator<Item = impl fmt::Display>) -> Stri
 impl From<crate::BufferError> for Error {
     #[track_caller]
     fn from(error: crate::BufferError) -> Error {
-        Error::new(ErrorKind::Argument, error.to_string())
+        use crate::BufferError::*;
+        let (kind, help) = match error {
+            OutOfMemory { .. } => (ErrorKind::Allocation, "work on a smaller region at a time"),
+            WrongType { .. } => (ErrorKind::Type, "ask for the type that it holds"),
+            _ => (ErrorKind::Argument, "check the extents and dimensions given"),
+        };
+        Error::new(kind, error.to_string()).help(help)
     }
 }

@@ -162,5 +162,6 @@ pub(crate) fn guarded<T, E: std::fmt::Display>(
             format!("{what} panicked: {text}")
         }
     };
-    Err(Error::new(ErrorKind::Extern, message).at(at.clone()))
+    let help = "mend the callback, or the arguments that reach it; the outputs are incomplete";
+    Err(Error::new(ErrorKind::Extern, message).help(help).at(at.clone()))
 }

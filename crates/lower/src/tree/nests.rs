@@ -134,6 +134,9 @@ impl<'a> Tree<'a, '_> {
             Ok(schedule) => self.build_step(level, &[Member { schedule, ..family[0] }], 0)?,
             Err(host) => Step::Fail(*host),
         };
+        if self.cx.ir.as_bool(self.plan.scheduled[&special.condition]) == Some(true) {
+            return Ok(then);
+        }
         let otherwise = Box::new(self.build_step(level, family, first + 1)?);
         Ok(Step::Branch {
             condition: self.plan.scheduled[&special.condition],

@@ -4,6 +4,7 @@ use super::ExternError;
 use crate::error::{count, refuse};
 use crate::expr::{Kind, Uses, typing, walk};
 use crate::host::guarded;
+use crate::schedule::StagePlan;
 use crate::{AnyView, AnyViewMut, Dim, Element, Expr, Func, List, Location, Region};
 use crate::{Result, Source, Type, Var};
 use std::sync::Arc;
@@ -170,7 +171,10 @@ impl Func {
             let values = types.iter().map(|&ty| crate::undef(ty)).collect();
             let callees = walk::called_funcs(external.exprs());
             self.try_define(vars, values)?;
-            self.state().external = Some(Arc::new(external));
+            let mut state = self.state();
+            state.external = Some(Arc::new(external));
+            state.plan.stages[0] = StagePlan::without_loops();
+            drop(state);
             self.mark_used(callees);
             Ok(())
         });

@@ -81,6 +81,11 @@ impl StagePlan {
         )
     }
 
+    /// That of an extern stage, which computes its whole region in one call.
+    pub fn without_loops() -> StagePlan {
+        StagePlan::with_loops(Vec::new(), Vec::new())
+    }
+
     fn with_loops(loops: Vec<Loop>, axes: Vec<Axis>) -> StagePlan {
         let (transforms, compute_with, prefetches, specializations, otherwise) = Default::default();
         StagePlan {

@@ -45,13 +45,13 @@ pub enum Partition {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MemoryType {
-    /// The compiler chooses by size.
+    /// Registers or the stack if the size has a small constant bound, and else the heap.
     #[default]
     Auto,
     /// Scratch memory from the heap.
     Heap,
-    /// The stack of the thread that computes it.
+    /// The same as `Auto`, which uses the stack wherever it is sure to have room.
     Stack,
-    /// Registers. The size must be constant.
+    /// The same as `Auto`, which uses registers when every access is at a constant place.
     Register,
 }

@@ -177,7 +177,8 @@ impl Func {
         })
     }
 
-    /// Stores `var` modulo `extent`, in a ring. A call that needs more at once is refused.
+    /// Stores `var` modulo `extent`, in a ring. An extent that is too small is refused or, where
+    /// the compiler knows a small one that is enough, raised to that.
     #[track_caller]
     pub fn fold_storage(&self, var: Var, extent: impl Into<Expr>) -> &Self {
         let size = extent.into();
