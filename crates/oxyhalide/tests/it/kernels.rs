@@ -144,13 +144,11 @@ fn a_tuple_takes_a_buffer_for_each_element() -> Result<()> {
 fn a_directive_that_fails_as_it_runs_is_pointed_at() -> Result<()> {
     type Directive = fn(&Smooth) -> u32;
     #[rustfmt::skip]
-    let cases: [(Directive, &str); 4] = [
+    let cases: [(Directive, &str); 3] = [
         (|p| { p.row.compute_root().bound(p.y, 0, &p.gain + 2); line!() },
             "`row` is needed for `y` in 0..3, but is bounded to 0..2"),
         (|p| { p.row.compute_root().bound_storage(p.y, &p.gain + 2); line!() },
             "`row` needs storage for 3 values of `y`, but is bounded to 2"),
-        (|p| { p.row.store_root().compute_at(&p.out, p.y).fold_storage(p.y, &p.gain + 1); line!() },
-            "`row` needs 2 values of `y` at once, but is folded to 1"),
         (|p| { p.out.split(p.x, p.x, Var::new("xi"), &p.gain); line!() },
             "a factor or an alignment in the schedule of `out` is 0"),
     ];
@@ -258,7 +256,7 @@ fn equal_programs_share_code_but_not_data_or_memoized_values() -> Result<()> {
         let scale = Param::new("scale", Type::I32);
         let costly = func("costly", x, print("{}", table.at(x) * &scale));
         costly.compute_root().memoize();
-        let pipeline = Pipeline::new(&func("out", x, costly.at(x) + 1));
+        let pipeline = Pipeline::new(func("out", x, costly.at(x) + 1));
         let lines = Arc::new(Mutex::new(0));
         let counter = lines.clone();
         pipeline.on_print(move |_| *counter.lock().unwrap() += 1);

@@ -1,3 +1,11 @@
+mod arithmetic;
+mod derivatives;
 mod environment;
+mod errors;
+mod hosts;
 mod kernels;
+mod language;
+mod limits;
+mod schedules;
+mod support;
 mod targets;
