@@ -58,6 +58,8 @@ pub fn lower(
     let body = checked(cx, body, Form::Vectorized);
     let body = passes::regroup(&mut cx.ir, body);
     let body = checked(cx, body, Form::Vectorized);
+    let body = passes::cut_odd_vectors(&mut cx.ir, body);
+    let body = checked(cx, body, Form::Vectorized);
 
     cx.refuse_overflow()?;
     Ok(Lowered {
