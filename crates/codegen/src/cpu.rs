@@ -1,6 +1,16 @@
 //! The processor that code is generated for.
 
-use oxyhalide_lower::Machine;
+use oxyhalide_lower::{Machine, Permute};
+
+macro_rules! host_has {
+    ($($feature:tt)*) => {{
+        #[cfg(target_arch = "x86_64")]
+        let has = $(std::arch::is_x86_feature_detected!($feature))&&*;
+        #[cfg(not(target_arch = "x86_64"))]
+        let has = false;
+        has
+    }};
+}
 
 /// Instruction sets, each x86 level including those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -99,18 +109,15 @@ impl Isa {
     /// Whether this processor has everything that `llvm_processor` lets LLVM use.
     #[cfg(target_arch = "x86_64")]
     pub fn runs_here(self) -> bool {
-        macro_rules! has {
-            ($($feature:tt)*) => { $(std::arch::is_x86_feature_detected!($feature))&&* };
-        }
         match self {
             Isa::Sse2 => true,
-            Isa::Sse41 => has!("sse3" "ssse3" "sse4.1"),
-            Isa::Avx => Isa::Sse41.runs_here() && has!("sse4.2" "popcnt" "cmpxchg16b" "avx"),
+            Isa::Sse41 => host_has!("sse3" "ssse3" "sse4.1"),
+            Isa::Avx => Isa::Sse41.runs_here() && host_has!("sse4.2" "popcnt" "cmpxchg16b" "avx"),
             Isa::Avx2 => {
-                Isa::Avx.runs_here() && has!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "movbe")
+                Isa::Avx.runs_here() && host_has!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "movbe")
             }
             Isa::Avx512 => {
-                Isa::Avx2.runs_here() && has!("avx512f" "avx512cd" "avx512vl" "avx512bw" "avx512dq")
+                Isa::Avx2.runs_here() && host_has!("avx512f" "avx512cd" "avx512vl" "avx512bw" "avx512dq")
             }
             _ => false,
         }
@@ -197,6 +204,24 @@ impl Cpu {
             Isa::Avx512 => (64, Some(1)),
             _ => (16, None),
         };
-        Machine { vector_bytes, masked_element_bytes }
+        Machine { vector_bytes, masked_element_bytes, permutes: self.permutes() }
+    }
+
+    pub(crate) fn has_byte_dot_product(&self) -> bool {
+        self.isa == Isa::Avx512 && self.native && host_has!("avx512vnni")
+    }
+
+    fn permutes(&self) -> &'static [Permute] {
+        const fn permute(bytes: u32, lanes: u32, entries: u32) -> Permute {
+            Permute { bytes, lanes, entries }
+        }
+        const AVX512: [Permute; 3] = [permute(1, 64, 128), permute(2, 32, 64), permute(4, 16, 32)];
+        match self.isa {
+            Isa::Sse41 | Isa::Avx => const { &[permute(1, 16, 16)] },
+            Isa::Avx2 => const { &[permute(1, 32, 16), permute(4, 8, 8)] },
+            Isa::Avx512 if self.native && host_has!("avx512vbmi") => &AVX512,
+            Isa::Avx512 => &AVX512[1..],
+            _ => &[],
+        }
     }
 }

@@ -11,6 +11,7 @@ mod print;
 mod prove;
 mod rewrite;
 pub mod simplify;
+mod slope;
 mod stmt;
 mod types;
 pub mod verify;

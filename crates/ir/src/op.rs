@@ -142,6 +142,9 @@ pub enum Op {
     Lanes(ListId),
     /// `[vectors...]`: the listed lanes of the operands laid end to end.
     Shuffle(ListId),
+    /// `[table, places]`, both unsigned: lane `i` is the table's lane `places[i]`, modulo its
+    /// length. Made only in the shapes that the machine says it has an instruction for.
+    Permute,
     /// `[vector]`: combines adjacent lanes, in any order, down to the lanes of the result.
     Reduce(BinOp),
 }

@@ -165,6 +165,7 @@ impl<'a> Printer<'a> {
             Op::Broadcast => call(&format!("x{}", ty.lanes)),
             Op::Lanes(list) => format!("{:?}", ir.list(list)),
             Op::Shuffle(list) => format!("{}{:?}", call("shuffle"), ir.list(list)),
+            Op::Permute => call("permute"),
             Op::Reduce(op) => call(&format!("reduce_{op:?}").to_lowercase()) + &lanes,
             op @ (Op::Fma | Op::Select | Op::Likely | Op::Promise | Op::After) => {
                 call(&format!("{op:?}").to_lowercase())

@@ -85,6 +85,8 @@ pub struct Loop {
     pub partition: Partition,
     /// Once this holds before an iteration, that one and the rest would do nothing.
     pub exit: Option<ExprId>,
+    /// Whether the iterations could run in any order, or at the same time.
+    pub independent: bool,
     pub body: Stmt,
 }
 
@@ -123,7 +125,7 @@ impl Default for Stmt {
 impl Loop {
     pub fn serial(var: VarId, start: ExprId, end: ExprId, body: Stmt) -> Loop {
         let (kind, partition) = Default::default();
-        Loop { var, start, end, kind, partition, exit: None, body }
+        Loop { var, start, end, kind, partition, exit: None, independent: false, body }
     }
 
     pub fn extent(&self, ir: &mut Ir) -> ExprId {

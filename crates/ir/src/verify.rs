@@ -159,6 +159,7 @@ impl Verifier<'_> {
                 args.iter().all(|&arg| ir.scalar(arg) == ty.scalar)
                     && ir.list(list).iter().all(|pick| (0..total).contains(pick))
             }
+            Op::Permute => ir.scalar(args[0]) == ty.scalar && ir.ty(args[1]) == ty,
             Op::Reduce(_) => {
                 ir.scalar(args[0]) == ty.scalar && ir.ty(args[0]).lanes.is_multiple_of(ty.lanes)
             }

@@ -17,8 +17,8 @@ mod stage_regions;
 mod tree;
 
 pub use error::{Check, LowerError, LowerErrorKind, ShapeField};
-pub use lowered::{Lowered, Machine};
 pub use stage_regions::{StageRegions, stage_regions};
+pub use lowered::{Lowered, Machine, Permute};
 
 use algorithm::Program;
 use context::Context;
@@ -51,6 +51,8 @@ pub fn lower(
     let bounds = checked(cx, bounds, Form::Vectorized);
     let body = checked(cx, nest.body, Form::Flat);
     let body = passes::unroll(cx, body)?;
+    let body = checked(cx, body, Form::Unrolled);
+    let body = passes::look_ahead(&mut cx.ir, body);
     let body = checked(cx, body, Form::Unrolled);
     let body = passes::partition(&mut cx.ir, body);
     let body = checked(cx, body, Form::Partitioned);

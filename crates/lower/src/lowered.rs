@@ -9,6 +9,16 @@ pub struct Machine {
     pub vector_bytes: u32,
     /// The narrowest element that has masked loads and stores, if any has.
     pub masked_element_bytes: Option<u32>,
+    /// From the narrowest element to the widest.
+    pub permutes: &'static [Permute],
+}
+
+/// One instruction that fills `lanes` lanes of `bytes` each from a table of `entries`.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Permute {
+    pub bytes: u32,
+    pub lanes: u32,
+    pub entries: u32,
 }
 
 #[derive(Debug)]

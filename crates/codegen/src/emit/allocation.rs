@@ -32,6 +32,8 @@ pub(super) struct Frame {
     entry: String,
     stack_bytes: i128,
     idle_slots: Vec<Slot>,
+    /// Slots that are not shared, for the next copy of the same allocation.
+    own_slots: FxHashMap<(BufId, i128), Value>,
     held: FxHashMap<BufId, Held>,
     heap_places: usize,
     idle_places: Vec<usize>,
@@ -93,10 +95,16 @@ impl Emitter<'_> {
             self.out.line(escape, &[slot.origin]);
             return Some(slot);
         }
-        if self.frame().stack_bytes + bytes > STACK_BYTES {
+        if let Some(&origin) = self.frame().own_slots.get(&(buf, bytes)) {
+            return Some(Slot { origin, bytes: 0 });
+        }
+        if !self.has_stack_for(bytes) {
             return None;
         }
         let origin = self.out.fresh_at_entry(Ty::Pointer);
+        if in_registers || bytes < SHARED_BYTES {
+            self.frame().own_slots.insert((buf, bytes), origin);
+        }
         let define = match in_registers {
             true => {
                 self.out.declare("void", "llvm.memset.p0.i64", "ptr, i8, i64, i1");
@@ -109,6 +117,15 @@ impl Emitter<'_> {
         self.frame().entry.push_str(&text);
         self.frame().stack_bytes += bytes;
         Some(Slot { origin, bytes: if in_registers { 0 } else { bytes } })
+    }
+
+    pub(super) fn has_stack_for(&mut self, bytes: i128) -> bool {
+        self.frame().stack_bytes + bytes <= STACK_BYTES
+    }
+
+    /// Keeps later allocations apart from earlier ones of the same buffers.
+    pub(super) fn use_other_slots(&mut self) {
+        self.frame().own_slots.clear();
     }
 
     fn heap_block(&mut self, ty: Scalar, size: ExprId, check: u32) -> (Value, Held) {

@@ -48,6 +48,7 @@ impl Emitter<'_> {
                     Op::After => values[1],
                     Op::Broadcast => out.broadcast(values[0], ty.lanes),
                     Op::Shuffle(list) => out.shuffle(&values, ir.list(list)),
+                    Op::Permute => out.permute(values[0], values[1]),
                     Op::Reduce(op) => out.reduce(op, ty, values[0]),
                     _ => unreachable!("lowering left {}", ir.show(e)),
                 }
@@ -86,6 +87,11 @@ impl Emitter<'_> {
 
     fn binary(&mut self, op: BinOp, args: &[ExprId]) -> Value {
         let ty = self.ir.scalar(args[0]);
+        if op == BinOp::Add
+            && let Some(sum) = self.dot_product(args[0], args[1])
+        {
+            return sum;
+        }
         match op {
             BinOp::Div | BinOp::Mod if !ty.is_float() => self.divide(op, args[0], args[1]),
             BinOp::Shl | BinOp::Shr => self.shift(op, args[0], args[1]),

@@ -73,6 +73,10 @@ impl Writer {
         }
     }
 
+    pub(super) fn slice(&mut self, vector: Value, start: u32, lanes: u32) -> Value {
+        self.pick(vector, None, &(start..start + lanes).map(i64::from).collect::<Vec<_>>())
+    }
+
     /// The value with its last lane repeated up to this many.
     fn padded(&mut self, value: Value, lanes: i64) -> Value {
         match self.lane_count(value) {
@@ -101,6 +105,27 @@ impl Writer {
             picks.iter().map(|&i| if i < before { i } else { i - before + width }).collect();
         let (left, right) = (self.padded(left, width), self.padded(right, width));
         self.pick(left, Some(right), &picks)
+    }
+
+    /// One of the x86 instructions that `Cpu::machine` offers.
+    pub(super) fn permute(&mut self, table: Value, places: Value) -> Value {
+        let (ty, lanes) = (self.data_type(places), self.lane_count(places));
+        let mut entries = |picks: Vec<i64>| self.pick(table, None, &picks);
+        let (name, operands) = match (ty.scalar.bits(), lanes) {
+            (32, 8) => ("avx2.permd".to_owned(), vec![table, places]),
+            (8, 16 | 32) => {
+                // Each half of a register has its own table, and a place's top bit would give 0.
+                let table = entries((0..lanes).map(|lane| lane % 16).collect());
+                let name = if lanes == 16 { "ssse3.pshuf.b.128" } else { "avx2.pshuf.b" };
+                (name.to_owned(), vec![table, self.op_constant("and", places, 15)])
+            }
+            (bits, _) => {
+                let [low, high] = [0, lanes].map(|start| entries((start..start + lanes).collect()));
+                let element = ["qi", "hi", "d"][bits.ilog2() as usize - 3];
+                (format!("avx512.vpermi2var.{element}.512"), vec![low, places, high])
+            }
+        };
+        self.intrinsic(ty, &format!("llvm.x86.{name}"), &operands)
     }
 
     /// Combines each run of adjacent lanes into one lane of `ty`.

@@ -192,10 +192,11 @@ impl Emitter<'_> {
         self.out.paste(&format!("  br label %attempt{n}\nattempt{n}:\n{attempt}done{n}:\n"));
     }
 
+    /// Into the second-level cache: the first is too small to hold what is not needed yet.
     pub(super) fn prefetch(&mut self, buf: BufId, index: ExprId) {
         let at = self.address(buf, index);
         self.out.declare("void", "llvm.prefetch.p0", "ptr, i32, i32, i32");
-        self.out.line("  call void @llvm.prefetch.p0($0, i32 0, i32 3, i32 1)", &[at]);
+        self.out.line("  call void @llvm.prefetch.p0($0, i32 0, i32 2, i32 1)", &[at]);
     }
 }
 

@@ -6,8 +6,10 @@
 mod allocation;
 mod cast;
 mod division;
+mod dot;
 mod expr;
 mod lanes;
+mod lockstep;
 mod memory;
 mod module;
 mod stmt;
@@ -29,19 +31,20 @@ pub const BODY_SYMBOL: &str = "oxy_body";
 
 /// One or more modules, which can be compiled in parallel and are then linked together.
 /// They name no triple, data layout or processor: the target machine supplies those.
-pub fn llvm_modules(lowered: &Lowered, _cpu: &Cpu) -> Vec<String> {
-    let bounds = entry_point(lowered, BOUNDS_SYMBOL, &lowered.bounds);
-    let body = entry_point(lowered, BODY_SYMBOL, &lowered.body);
+pub fn llvm_modules(lowered: &Lowered, cpu: &Cpu) -> Vec<String> {
+    let bounds = entry_point(lowered, cpu, BOUNDS_SYMBOL, &lowered.bounds);
+    let body = entry_point(lowered, cpu, BODY_SYMBOL, &lowered.body);
     module::pack(bounds.into_iter().chain(body))
 }
 
 /// An exported function, and those that were split off from it.
-fn entry_point(lowered: &Lowered, symbol: &str, stmt: &Stmt) -> Vec<Function> {
+fn entry_point(lowered: &Lowered, cpu: &Cpu, symbol: &str, stmt: &Stmt) -> Vec<Function> {
     let mut out = Writer::default();
     out.open_function();
     let [arguments, regions] = [(); 2].map(|()| out.fresh(Ty::Pointer));
     let mut emitter = Emitter {
         ir: &lowered.ir,
+        cpu,
         out,
         symbol,
         arguments,
@@ -63,6 +66,7 @@ fn entry_point(lowered: &Lowered, symbol: &str, stmt: &Stmt) -> Vec<Function> {
 
 struct Emitter<'a> {
     ir: &'a Ir,
+    cpu: &'a Cpu,
     out: Writer,
     symbol: &'a str,
     /// The two tables that an entry point is given.

@@ -78,6 +78,7 @@ impl Emitter<'_> {
     fn serial_loop(&mut self, l: &Loop) {
         let (start, end, n) = (self.expr(l.start), self.expr(l.end), self.out.tick());
         self.out.function().is_hot = true;
+        let width = self.lockstep_width(l);
         let body = self.scoped(ScopeKind::Loop, |this| {
             let phi = format!("phi i64 [#0, %enter{n}], [%next{n}, %latch{n}]");
             let counter = this.out.effect(Scalar::Index, &phi, &[start]);
@@ -86,10 +87,13 @@ impl Emitter<'_> {
                 let exit = this.expr(exit);
                 this.out.line(&format!("  br $0, label %done{n}, label %go{n}\ngo{n}:"), &[exit]);
             }
-            this.stmt(&l.body);
+            match width {
+                1 => this.stmt(&l.body),
+                _ => this.in_lockstep(l, counter, end, width),
+            }
             let latch = format!(
-                "  br label %latch{n}\nlatch{n}:\n  %next{n} = add nsw $0, 1\n  \
-                 %more{n} = icmp ne i64 %next{n}, #1\n  br i1 %more{n}, label %loop{n}, label %done{n}"
+                "  br label %latch{n}\nlatch{n}:\n  %next{n} = add nsw $0, {width}\n  \
+                 %more{n} = icmp slt i64 %next{n}, #1\n  br i1 %more{n}, label %loop{n}, label %done{n}"
             );
             this.out.line(&latch, &[counter, end]);
         });

@@ -143,7 +143,6 @@ functions! {
         Ref, c_int, &Flagged, usize, &Flagged, usize, LookupHandler, *mut c_void
     );
     LLVMOrcSymbolStringPoolClearDeadEntries(Ref);
-    LLVMOrcReleaseSymbolStringPoolEntry(Ref);
     LLVMOrcAbsoluteSymbols(*const Symbol, usize) -> Ref;
     LLVMOrcJITDylibDefine(Ref, Ref) -> Ref;
     LLVMOrcJITDylibCreateResourceTracker(Ref) -> Ref;

@@ -9,9 +9,10 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 use std::sync::{Arc, Mutex};
 
-/// Runs with unrolling and both vectorisers off, since lowering has done those. A pipeline that
-/// names `instcombine` must write `instcombine<no-verify-fixpoint>`, or it can abort.
-pub(super) const PASSES: &CStr = c"default<O2>";
+/// Lowering has vectorised and unrolled, and the emitter has hoisted, so these few passes make code
+/// as fast as `default<O2>` does. Without `no-verify-fixpoint`, `instcombine` can abort.
+pub(super) const PASSES: &CStr = c"function(sroa<modify-cfg>,early-cse<memssa>,simplifycfg,\
+    instcombine<no-verify-fixpoint>,aggressive-instcombine,loop-mssa(licm),dse,simplifycfg)";
 pub(super) const CODEGEN_LEVEL: CodeGenLevel = CodeGenLevel::Default;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -140,7 +140,8 @@ impl Loaded {
         }
         let api = &self.llvm.api;
         let (reply, result): (Reply, _) = mpsc::channel();
-        // SAFETY: ORC copies both lists of one element, and calls the handler exactly once.
+        // SAFETY: ORC copies both lists of one element, takes over the name, and calls the
+        // handler exactly once.
         unsafe {
             let name = (api.LLVMOrcLLJITMangleAndIntern)(self.jit, c_string(name).as_ptr());
             (api.LLVMOrcExecutionSessionLookup)(
@@ -154,7 +155,6 @@ impl Loaded {
                 Box::into_raw(Box::new(reply)).cast(),
             );
             let result = result.recv().expect("the handler sends before it drops the sender");
-            (api.LLVMOrcReleaseSymbolStringPoolEntry)(name);
             result.map_err(|error| api.take_error(error).err().unwrap_or_default())
         }
     }

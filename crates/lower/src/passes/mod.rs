@@ -1,5 +1,6 @@
 //! Passes over the flat loop nest. `lower` lists them in order.
 
+mod lookahead;
 mod partition;
 mod pieces;
 mod regroup;
@@ -7,6 +8,7 @@ mod steady;
 mod unroll;
 mod vectorize;
 
+pub(crate) use lookahead::look_ahead;
 pub(crate) use partition::partition;
 pub(crate) use pieces::cut_odd_vectors;
 pub(crate) use regroup::regroup;

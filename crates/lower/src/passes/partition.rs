@@ -11,6 +11,7 @@ use oxyhalide_ir::{ExprId, ExprMap, Ir, Loop, LoopKind, Op, Partition, Stmt, Var
 
 /// Serial loops that together make no more trips than this are treated like unrolled ones.
 const SHORT_TRIPS: i128 = 32;
+const SHORT_ROW: i128 = 4;
 
 pub(crate) fn partition(ir: &mut Ir, stmt: Stmt) -> Stmt {
     let partitioned = Partitioner { lanes: Vec::new() }.stmt(ir, stmt);
@@ -29,7 +30,11 @@ fn trips(ir: &Ir, stmt: &Stmt) -> Option<i128> {
         Stmt::For(l) if l.kind == LoopKind::Parallel || l.partition == Partition::Always => {
             return None;
         }
-        Stmt::For(l) if l.kind == LoopKind::Serial => ir.as_int(l.end)? - ir.as_int(l.start)?,
+        Stmt::For(l) if l.kind == LoopKind::Serial => {
+            // Along a row of vectors, only the first and the last are likely to meet a boundary.
+            let trips = ir.as_int(l.end)? - ir.as_int(l.start)?;
+            Some(trips).filter(|&trips| !l.independent || trips <= SHORT_ROW)?
+        }
         _ => 1,
     };
     let inner =
@@ -37,11 +42,15 @@ fn trips(ir: &Ir, stmt: &Stmt) -> Option<i128> {
     Some(own * inner).filter(|&trips| trips <= SHORT_TRIPS)
 }
 
+pub(super) fn is_leaf(ir: &Ir, stmt: &Stmt) -> bool {
+    trips(ir, stmt).is_some()
+}
+
 impl Partitioner {
     fn stmt(&mut self, ir: &mut Ir, stmt: Stmt) -> Stmt {
         match stmt {
-            leaf if trips(ir, &leaf).is_some() => self.version(ir, leaf),
-            Stmt::For(l) if l.kind == LoopKind::Serial && trips(ir, &l.body).is_some() => {
+            leaf if is_leaf(ir, &leaf) => self.version(ir, leaf),
+            Stmt::For(l) if l.kind == LoopKind::Serial && is_leaf(ir, &l.body) => {
                 self.split(ir, *l)
             }
             Stmt::For(l) if l.partition == Partition::Never => Stmt::For(l),
@@ -49,7 +58,7 @@ impl Partitioner {
                 // Neighbouring leaves stay together, so that they can still share their loads.
                 let (mut out, mut run) = (Vec::new(), Vec::new());
                 for part in parts {
-                    if trips(ir, &part).is_some() && !frees_early(&part) {
+                    if is_leaf(ir, &part) && !frees_early(&part) {
                         run.push(part);
                     } else {
                         out.push(self.version(ir, Stmt::block(std::mem::take(&mut run))));

@@ -56,7 +56,7 @@ impl Cutter {
         let sliced = match node.op {
             Op::Const(bits) => ir.constant(ty, bits),
             Op::Broadcast => ir.broadcast(node.args[0], piece.lanes),
-            Op::Lanes(_) | Op::Shuffle(_) | Op::Reduce(_) => {
+            Op::Lanes(_) | Op::Shuffle(_) | Op::Permute | Op::Reduce(_) => {
                 let picks = piece.start..piece.start + i64::from(piece.lanes);
                 ir.shuffle(&[e], &picks.collect::<Vec<_>>())
             }

@@ -1,9 +1,16 @@
-//! Replaces each unrolled loop with one copy of its body for each iteration.
+//! Replaces each unrolled loop with one copy of its body for each iteration, and also the
+//! serial loops that are so short that their counting would be much of their work.
 
 use crate::context::Context;
 use crate::limits::MAX_UNROLLED_OPERATIONS;
 use crate::{LowerError, LowerErrorKind};
-use oxyhalide_ir::{Ir, LoopKind, Stmt, VarId};
+use oxyhalide_ir::{Ir, Loop, LoopKind, Op, Partition, Scalar, Stmt, VarId};
+
+/// A serial loop is unrolled up to this many trips, if its copies stay below the size that follows.
+const SHORT_TRIPS: i64 = 16;
+const SHORT_OPERATIONS: usize = 256;
+/// Independent iterations overlap by themselves, so only the smallest gain anything.
+const TINY_OPERATIONS: usize = 16;
 
 pub(crate) fn unroll(cx: &mut Context, stmt: Stmt) -> Result<Stmt, LowerError> {
     unroll_all(&mut cx.ir, stmt).map_err(|var| {
@@ -20,7 +27,7 @@ pub(crate) fn unroll(cx: &mut Context, stmt: Stmt) -> Result<Stmt, LowerError> {
 /// Fails with the loop that grew too large.
 fn unroll_all(ir: &mut Ir, stmt: Stmt) -> Result<Stmt, VarId> {
     match stmt.try_map_children(ir, unroll_all)? {
-        Stmt::For(l) if l.kind == LoopKind::Unrolled => {
+        Stmt::For(l) if l.kind == LoopKind::Unrolled || is_short(ir, &l) => {
             let [start, end] =
                 [l.start, l.end].map(|e| ir.as_i64(e).expect("its extent is a constant"));
             let (exprs, mut varying) = (l.body.all_exprs(), 0);
@@ -40,4 +47,28 @@ fn unroll_all(ir: &mut Ir, stmt: Stmt) -> Result<Stmt, VarId> {
         }
         other => Ok(other),
     }
+}
+
+fn is_short(ir: &Ir, l: &Loop) -> bool {
+    let trips = ir.as_i64(l.end).zip(ir.as_i64(l.start)).map(|(end, start)| end - start);
+    let Some(trips @ ..=SHORT_TRIPS) = trips else { return false };
+    let is_plain = l.kind == LoopKind::Serial && l.partition == Partition::Auto && l.exit.is_none();
+    let mut statements = 0;
+    let mut is_straight = |stmt: &Stmt| {
+        statements += 1;
+        !matches!(stmt, Stmt::For(l) if l.kind != LoopKind::Vectorized) && !matches!(stmt, Stmt::If { .. })
+    };
+    if !is_plain || l.body.any(&mut |stmt| !is_straight(stmt)) {
+        return false;
+    }
+    let mut operations = statements;
+    ir.visit(l.body.all_exprs(), |e| {
+        operations += match ir.op(e) {
+            // A gather, which is a load for each lane.
+            Op::Load(_) if !ir.is_pure(ir.args(e)[0]) => 32,
+            _ => usize::from(ir.reads(e) || ir.scalar(e) != Scalar::Index && ir.depends_on(e, l.var)),
+        };
+        true
+    });
+    operations * trips as usize <= SHORT_OPERATIONS && (!l.independent || operations <= TINY_OPERATIONS)
 }

@@ -11,7 +11,9 @@ type StoredAt = FxHashMap<LevelId, Vec<InstanceId>>;
 
 impl Tree<'_, '_> {
     pub(super) fn emit(&mut self) -> Result<Stmt, LowerError> {
-        let body = self.level_body(ROOT, &self.stored_apart())?;
+        let stored = self.stored_apart();
+        self.outliving = stored.values().flatten().copied().collect();
+        let body = self.level_body(ROOT, &stored)?;
         let mut done = ExprMap::default();
         Ok(body.map_exprs(&mut self.cx.ir, &mut |ir, e| ir.strip(Op::Promise, e, &mut done)))
     }
@@ -58,13 +60,14 @@ impl Tree<'_, '_> {
     fn emit_loop(&mut self, level: LevelId, stored: &StoredAt) -> Result<Stmt, LowerError> {
         let counter = self[level].counter.expect("only loops are children");
         let (body, exit) = (self.level_body(level, stored)?, self.exit_test(level));
-        let innermost = self.holds_no_serial_loop(level);
+        let peels = self.holds_no_serial_loop(level) || self.slides_from_within(level);
+        let independent = self.is_independent(level);
         let ir = &mut self.cx.ir;
         let (var, kind, partition, zero) =
             (counter.var, counter.kind, counter.partition, ir.index(0));
-        let mut whole = Loop { var, start: zero, end: counter.extent, kind, partition, exit, body };
+        let mut whole = Loop { var, start: zero, end: counter.extent, kind, partition, exit, independent, body };
         let Some(first) = counter.first else { return Ok(whole.finish(ir)) };
-        if !innermost {
+        if !peels {
             let is_first = ir.le(ir.var(var), zero);
             whole.body = whole.body.substitute(ir, first, is_first);
             return Ok(whole.finish(ir));
@@ -75,6 +78,28 @@ impl Tree<'_, '_> {
         let runs = ir.is_positive(counter.extent);
         let rest = Loop { start: ir.index(1), body: whole.body.substitute(ir, first, no), ..whole };
         Ok(Stmt::block([Stmt::when(ir, runs, opening), rest.finish(ir)]))
+    }
+
+    /// Whether a loop is over pure variables, and no storage inside it is made outside it.
+    fn is_independent(&self, level: LevelId) -> bool {
+        let is_pure = |&(nest, _): &(NestId, _)| {
+            let mut loops = self[nest].schedule.loops.iter().rev().zip(&self[nest].levels[1..]);
+            loops.any(|(l, &own)| own == level && !self[nest].reduces[l.axis.index()])
+        };
+        let reaches_out = |&id: &InstanceId| {
+            let stored = self.allocated_at(id).map_or(0, |stored| self[stored].depth);
+            stored < self[level].depth && self.outwards(self[id].level).any(|l| l == level)
+        };
+        self[level].owners.iter().all(is_pure) && !self.outliving.iter().any(reaches_out)
+    }
+
+    /// Whether a window slides along this loop that is computed in a loop further in.
+    fn slides_from_within(&self, level: LevelId) -> bool {
+        self.outliving.iter().any(|&id| {
+            self[id].slide.is_some_and(|(along, _)| along == level)
+                && self[id].level != level
+                && self.holds_no_serial_loop(self[id].level)
+        })
     }
 
     /// Whether the nest's loops inside this one all turn into straight code.

@@ -167,6 +167,8 @@ struct Tree<'a, 'p> {
     /// For each function, whether the host could see that it computed a point it need not.
     observable: Vec<bool>,
     entry_checks: Vec<Stmt>,
+    /// The instances that are stored further out than they are computed.
+    outliving: Vec<InstanceId>,
     // Answers so far.
     required: FxHashMap<(InstanceId, LevelId), bounds::Stages>,
     rangings: FxHashMap<(NestId, LevelId), Ranging>,
@@ -190,6 +192,7 @@ impl<'a, 'p> Tree<'a, 'p> {
             readers,
             observable,
             entry_checks,
+            outliving: Vec::new(),
             required,
             rangings,
             touched_reads,

@@ -113,6 +113,11 @@ impl Tree<'_, '_> {
         let (var, ir) = (self[level].counter?.var, &mut self.cx.ir);
         let mut done = ExprMap::default();
         let now = window.map(|end| ir.strip(Op::Promise, end, &mut done));
+        // Windows that meet only where a tail is shifted inwards are best left whole.
+        let (extent, step) = (now.extent(ir), ir.slope(now.lo, var));
+        if step.is_some_and(|step| step.abs() >= ir.greatest(extent) as f64) {
+            return None;
+        }
         let before = now.map(|end| previous(ir, var, end));
         let backwards =
             ir.proves_at_most(now.hi, before.hi) && !ir.proves_at_most(before.lo, now.lo);

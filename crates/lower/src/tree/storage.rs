@@ -11,6 +11,7 @@ use oxyhalide_ir::{BufId, ExprId, ExprMap, Ir, Linear, Op, Place, Scalar, Source
 const SMALL_EXTENT: i128 = 1024;
 const SMALL_STORAGE: i128 = 1 << 20;
 const CACHE_LINE_BYTES: i64 = 64;
+const PAGE_BYTES: i64 = 4096;
 
 pub(super) struct Storage {
     /// One for each tuple element.
@@ -90,12 +91,13 @@ impl Tree<'_, '_> {
                 let alignment = self.factor(func, alignment, schedule.dims[d].at);
                 extent = round_up(&mut self.cx.ir, extent, alignment);
             }
-            if position == 0
-                && touched.len() > 1
-                && fold.is_none()
-                && self.cx.ir.as_int(extent).is_none()
-            {
-                extent = padded_row(&mut self.cx.ir, extent, bytes);
+            if position + 1 < touched.len() && fold.is_none() {
+                let ir = &mut self.cx.ir;
+                extent = match (ir.as_i64(size), ir.as_i64(extent)) {
+                    (Some(inner), Some(own)) => ir.index(padded_constant(inner, own, bytes)),
+                    (_, None) if position == 0 => padded_row(ir, extent, bytes),
+                    _ => extent,
+                };
             }
             (dims[d], extents[d]) = (DimLayout { min: dim.lo, stride: size, fold }, extent);
             size = self.cx.ir.mul(size, extent);
@@ -268,4 +270,17 @@ fn padded_row(ir: &mut Ir, extent: ExprId, bytes: i64) -> ExprId {
     let even = round_up(ir, beyond_one, two_lines);
     let (odd, is_long) = (ir.offset(even, line), ir.le(long, extent));
     ir.select(is_long, odd, extent)
+}
+
+/// The extent to store for `extent` blocks of `inner` elements. Rows of a few lines start on one.
+/// Blocks are not whole pages apart, where a load waits for a store to the same place in another.
+fn padded_constant(inner: i64, extent: i64, bytes: i64) -> i64 {
+    let line = CACHE_LINE_BYTES / bytes;
+    let is_row = inner == 1 && extent > 2 * line;
+    let extent = if is_row { (extent + line - 1) / line * line } else { extent };
+    match inner.wrapping_mul(extent).wrapping_mul(bytes) % PAGE_BYTES {
+        0 if is_row => extent + 5 * line,
+        0 if extent >= 8 => extent + 1,
+        _ => extent,
+    }
 }

@@ -4,6 +4,9 @@
 use super::widen::{Widener, width_for};
 use oxyhalide_ir::{BinOp, BufId, ExprId, Ir, Linear, Op, Scalar, Store};
 
+/// Up to this many, a load for each phase beats a table.
+const FEW_PHASES: usize = 3;
+
 /// Where the lanes of an access lie.
 struct Address {
     index: ExprId,
@@ -53,7 +56,12 @@ impl Widener {
     }
 
     pub fn load(&mut self, ir: &mut Ir, buf: BufId, index: ExprId) -> Option<ExprId> {
-        if let Some(shuffled) = self.load_in_phases(ir, buf, index) {
+        let shuffled = (self.load_in_phases(ir, buf, index, FEW_PHASES))
+            .or_else(|| self.load_from_window(ir, buf, index))
+            .or_else(|| self.load_in_phases(ir, buf, index, self.lanes.count() as usize / 2))
+            .or_else(|| self.load_of_two(ir, buf, index))
+            .or_else(|| self.load_from_table(ir, buf, index));
+        if let Some(shuffled) = shuffled {
             return Some(shuffled);
         }
         let address = self.address(ir, index)?;
@@ -63,7 +71,7 @@ impl Widener {
 
     /// For indices such as `x / 2`: the even lanes are consecutive, and so are the odd ones,
     /// wherever the vector starts.
-    fn load_in_phases(&mut self, ir: &mut Ir, buf: BufId, index: ExprId) -> Option<ExprId> {
+    fn load_in_phases(&mut self, ir: &mut Ir, buf: BufId, index: ExprId, most: usize) -> Option<ExprId> {
         let (shared, own) = self.split(ir, index);
         let divides = |&(atom, _): &(ExprId, i128)| {
             matches!(ir.op(atom), Op::Binary(BinOp::Div | BinOp::Mod))
@@ -82,9 +90,12 @@ impl Widener {
             phases.resize(phases.len().max(phase + 1), (form, Vec::new()));
             phases[phase].1.push(offset);
             places.push((phase, offset));
+            if phases.len() > most {
+                return None;
+            }
         }
         if phases.len() * 2 > places.len() {
-            return self.load_of_two(ir, buf, shared, own);
+            return None;
         }
         let (mut vectors, mut starts) = (Vec::new(), vec![0]);
         for (form, offsets) in &mut phases {
@@ -103,13 +114,11 @@ impl Widener {
 
     /// For `x / k` with `k` at least the vector's length: each lane has the first one's element or
     /// the last one's.
-    fn load_of_two(
-        &mut self,
-        ir: &mut Ir,
-        buf: BufId,
-        shared: ExprId,
-        own: ExprId,
-    ) -> Option<ExprId> {
+    fn load_of_two(&mut self, ir: &mut Ir, buf: BufId, index: ExprId) -> Option<ExprId> {
+        let (shared, own) = self.split(ir, index);
+        if self.mask.is_some() || !ir.is_pure(own) || self.constants(ir, own).is_some() {
+            return None;
+        }
         let [(quotient, _)] = ir.linear(own).terms[..] else { return None };
         let (dividend, k) = ir.as_binary(quotient, BinOp::Div)?;
         let (start, steps) = self.split(ir, dividend);

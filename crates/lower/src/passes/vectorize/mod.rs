@@ -5,11 +5,12 @@
 //! which gives the same bits. Afterwards no vectorised loop remains, and no vector has type `Index`.
 
 mod access;
+mod table;
 mod widen;
 
 use crate::Machine;
 use oxyhalide_ir::{
-    BinOp, BufId, ExprId, ExprMap, Ir, Loop, LoopKind, Op, Scalar, Sharing, Stmt, Store, VarId,
+    BinOp, BufId, ExprId, ExprMap, Ir, Loop, LoopKind, Op, Scalar, Sharing, Stmt, Store, Substitution, VarId,
 };
 use widen::Widener;
 
@@ -53,14 +54,15 @@ impl Lanes {
         })
     }
 
-    /// The value of each variable in one lane.
-    fn at(&self, mut lane: i64) -> Vec<(VarId, i64)> {
+    /// Gives each variable its value in one lane.
+    fn substitution(&self, ir: &mut Ir, mut lane: i64) -> Substitution {
         let digits = self.vars.iter().zip(&self.extents).rev().map(|(&var, &extent)| {
             let digit = lane % extent;
             lane /= extent;
-            (var, digit)
+            (var, ir.index(digit))
         });
-        digits.collect()
+        let digits: Vec<_> = digits.collect();
+        Substitution::new(ir, digits)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The vector that holds an expression's value in every lane.
 
 use super::Lanes;
-use crate::Machine;
+use crate::{Machine, Permute};
 use oxyhalide_ir::{Args, BinOp, ExprId, ExprMap, Ir, Linear, Op, Range, Scalar, Substitution};
 use rustc_hash::FxHashMap;
 
@@ -10,6 +10,7 @@ pub(super) struct Widener {
     pub lanes: Lanes,
     pub mask: Option<ExprId>,
     pub masked_element_bytes: Option<u32>,
+    pub permutes: &'static [Permute],
     values: ExprMap,
     indices: FxHashMap<(ExprId, Scalar), ExprId>,
     in_lane: Vec<Substitution>,
@@ -22,6 +23,7 @@ impl Widener {
             lanes,
             mask,
             masked_element_bytes: machine.masked_element_bytes,
+            permutes: machine.permutes,
             values,
             indices,
             in_lane,
@@ -41,11 +43,14 @@ impl Widener {
     /// The scalar expression in each lane.
     pub fn in_each_lane(&mut self, ir: &mut Ir, e: ExprId) -> Vec<ExprId> {
         for lane in self.in_lane.len() as i64..self.lanes.count().into() {
-            let pairs: Vec<_> =
-                self.lanes.at(lane).into_iter().map(|(var, at)| (var, ir.index(at))).collect();
-            self.in_lane.push(Substitution::new(ir, pairs));
+            self.in_lane.push(self.lanes.substitution(ir, lane));
         }
         self.in_lane.iter_mut().map(|lane| lane.apply(ir, e)).collect()
+    }
+
+    pub fn in_first_and_last_lane(&self, ir: &mut Ir, e: ExprId) -> (ExprId, ExprId) {
+        let lanes = [0, self.lanes.count() - 1];
+        lanes.map(|lane| self.lanes.substitution(ir, lane.into()).apply(ir, e)).into()
     }
 
     /// The values of an index that depends on the lanes alone.
