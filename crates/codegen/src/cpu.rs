@@ -117,7 +117,8 @@ impl Isa {
                 Isa::Avx.runs_here() && host_has!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "movbe")
             }
             Isa::Avx512 => {
-                Isa::Avx2.runs_here() && host_has!("avx512f" "avx512cd" "avx512vl" "avx512bw" "avx512dq")
+                Isa::Avx2.runs_here()
+                    && host_has!("avx512f" "avx512cd" "avx512vl" "avx512bw" "avx512dq")
             }
             _ => false,
         }

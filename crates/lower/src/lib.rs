@@ -17,8 +17,8 @@ mod stage_regions;
 mod tree;
 
 pub use error::{Check, LowerError, LowerErrorKind, ShapeField};
-pub use stage_regions::{StageRegions, stage_regions};
 pub use lowered::{Lowered, Machine, Permute};
+pub use stage_regions::{StageRegions, stage_regions};
 
 use algorithm::Program;
 use context::Context;

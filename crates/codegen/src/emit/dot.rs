@@ -20,7 +20,8 @@ impl Emitter<'_> {
     /// `addend + sums`, if `sums` adds up runs of such products in 32 bits.
     pub(super) fn dot_product(&mut self, addend: ExprId, sums: ExprId) -> Option<Value> {
         let (ir, ty) = (self.ir, self.ir.ty(sums));
-        let is_sum = ir.op(sums) == Op::Reduce(BinOp::Add) && matches!(ty.scalar, Scalar::I32 | Scalar::U32);
+        let is_sum =
+            ir.op(sums) == Op::Reduce(BinOp::Add) && matches!(ty.scalar, Scalar::I32 | Scalar::U32);
         let terms = is_sum.then(|| ir.args(sums)[0])?;
         let product = uncast(ir, terms);
         let (a, b) = ir.as_binary(product, BinOp::Mul)?;
@@ -40,7 +41,8 @@ impl Emitter<'_> {
             Isa::Avx512 => 16,
             _ => return None,
         };
-        let width = [16, 8, 4].into_iter().find(|&width| width <= widest && lanes % (width * group) == 0);
+        let width =
+            [16, 8, 4].into_iter().find(|&width| width <= widest && lanes % (width * group) == 0);
         let width = width.filter(|_| is_exact)?;
         let narrow = Scalar::integer(true, 32 / group);
         let signs = [a, b].map(|e| ir.range(e).lo < 0 || fits(e, Scalar::I8) && e == b);
@@ -50,9 +52,14 @@ impl Emitter<'_> {
         });
         let (addend, zero) = (self.expr(addend), self.out.constant(Scalar::I32.lanes(width), 0));
         let piece = |i: u32| {
-            let [a, b] = [a, b].map(|factor| self.out.slice(factor, i * width * group, width * group));
+            let [a, b] =
+                [a, b].map(|factor| self.out.slice(factor, i * width * group, width * group));
             let start = if run == group { self.out.slice(addend, i * width, width) } else { zero };
-            if group == 4 { self.add_quads(start, [a, b], signs) } else { self.add_pairs(start, a, b) }
+            if group == 4 {
+                self.add_quads(start, [a, b], signs)
+            } else {
+                self.add_pairs(start, a, b)
+            }
         };
         let pieces: Vec<Value> = (0..lanes / group / width).map(piece).collect();
         let joined = self.out.shuffle(&pieces, &(0..(lanes / group).into()).collect::<Vec<_>>());
@@ -85,7 +92,8 @@ impl Emitter<'_> {
         let [a, b] = [0, 1].map(|i| {
             let words = self.out.bitcast(bytes[i], Scalar::I16.lanes(2 * ty.lanes));
             let raised = self.out.op_constant("shl", words, 8);
-            [raised, words].map(|high| self.out.op_constant(if signs[i] { "ashr" } else { "lshr" }, high, 8))
+            [raised, words]
+                .map(|high| self.out.op_constant(if signs[i] { "ashr" } else { "lshr" }, high, 8))
         });
         let even = self.add_pairs(start, a[0], b[0]);
         self.add_pairs(even, a[1], b[1])

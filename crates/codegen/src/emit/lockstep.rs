@@ -8,7 +8,9 @@
 use super::Emitter;
 use super::value::Value;
 use super::writer::ScopeKind;
-use oxyhalide_ir::{BinOp, BufId, ExprId, ExprMap, Ir, Loop, Op, Place, Scalar, Sharing, Stmt, UnOp, VarId};
+use oxyhalide_ir::{
+    BinOp, BufId, ExprId, ExprMap, Ir, Loop, Op, Place, Scalar, Sharing, Stmt, UnOp, VarId,
+};
 use rustc_hash::FxHashMap;
 
 /// From this average wait on, in cycles, a processor's queue fills before its units do.
@@ -20,7 +22,8 @@ impl Emitter<'_> {
     /// How many iterations to run at once.
     pub(super) fn lockstep_width(&mut self, l: &Loop) -> u64 {
         let (ready, stored) = Default::default();
-        let mut timing = Timing { ir: self.ir, var: l.var, ready, stored, operations: 0, waits: 0, bytes: 0 };
+        let mut timing =
+            Timing { ir: self.ir, var: l.var, ready, stored, operations: 0, waits: 0, bytes: 0 };
         if !l.independent || l.exit.is_some() || timing.stmt(&l.body).is_none() {
             return 1;
         }
@@ -44,7 +47,8 @@ impl Emitter<'_> {
         let last = self.out.op_constant("sub", end, 1);
         let copy = |copy: u64| {
             self.scoped(ScopeKind::Branch, |this| {
-                let counter = this.out.effect(Scalar::Index, &format!("add nsw $0, {copy}"), &[first]);
+                let counter =
+                    this.out.effect(Scalar::Index, &format!("add nsw $0, {copy}"), &[first]);
                 let limit = if is_exact || copy == 0 { counter } else { last };
                 let counter = this.out.overloaded("smin", &[counter, limit]);
                 this.counters.insert(l.var, counter);
@@ -53,7 +57,8 @@ impl Emitter<'_> {
             })
         };
         let copies: Vec<String> = (0..width).map(copy).collect();
-        let copies: Vec<Vec<&str>> = copies.iter().map(|text| text.split_inclusive('\n').collect()).collect();
+        let copies: Vec<Vec<&str>> =
+            copies.iter().map(|text| text.split_inclusive('\n').collect()).collect();
         assert!(copies.iter().all(|lines| lines.len() == copies[0].len()), "the copies differ");
         for line in 0..copies[0].len() {
             copies.iter().for_each(|lines| self.out.paste(lines[line]));
@@ -85,7 +90,8 @@ impl Timing<'_> {
                 let buffer = self.ir.buffer(*buf);
                 let bytes = self.ir.as_int(*size)?.max(1) * i128::from(buffer.ty.bytes());
                 self.bytes += bytes;
-                (bytes <= MAX_LOCAL_BYTES && buffer.place == Place::Scratch).then(|| self.stmt(body))?
+                (bytes <= MAX_LOCAL_BYTES && buffer.place == Place::Scratch)
+                    .then(|| self.stmt(body))?
             }
             Stmt::Block(_) | Stmt::Produce { .. } | Stmt::Free(_) | Stmt::Prefetch { .. } => {
                 stmt.children().into_iter().try_for_each(|child| self.stmt(child))
@@ -102,7 +108,8 @@ impl Timing<'_> {
         if let Some(&known) = self.ready.get(&e) {
             return Some(known);
         }
-        let start = ir.args(e).iter().try_fold(0, |latest, &arg| Some(self.expr(arg)?.max(latest)))?;
+        let start =
+            ir.args(e).iter().try_fold(0, |latest, &arg| Some(self.expr(arg)?.max(latest)))?;
         let latency = match ir.op(e) {
             Op::Gather(_) => return None,
             Op::Load(buf) => self.stored.get(&(buf, ir.args(e)[0])).copied().unwrap_or(7),

@@ -6,7 +6,8 @@
 
 use super::partition::is_leaf;
 use oxyhalide_ir::{
-    BinOp, BufId, ExprId, ExprMap, Ir, Linear, Loop, LoopKind, Op, Place, Range, Stmt, Substitution, VarId,
+    BinOp, BufId, ExprId, ExprMap, Ir, Linear, Loop, LoopKind, Op, Place, Range, Stmt,
+    Substitution, VarId,
 };
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
@@ -69,7 +70,8 @@ impl Lookahead {
         if !find_sweeps(ir, &l.body, &mut next, &[Vec::new()], &mut sweeps) {
             return stmt.map_children(ir, |ir, child| self.stmt(ir, child));
         }
-        let streams: Vec<Stream> = sweeps.iter().flat_map(|s| self.streams(ir, s, &mut next)).collect();
+        let streams: Vec<Stream> =
+            sweeps.iter().flat_map(|s| self.streams(ir, s, &mut next)).collect();
         let streams = leading(ir, streams, &mut next);
         let mut hints = share_out(ir, &streams, &sweeps);
         insert(ir, stmt, &mut hints)
@@ -87,7 +89,9 @@ impl Lookahead {
         l.body.visit(&mut |stmt| match stmt {
             Stmt::Store { stores, .. } => accesses.extend(stores.iter().map(|s| (s.buf, s.index))),
             // A short loop's last iteration is the one that reaches new rows.
-            Stmt::For(inner) if inner.kind == LoopKind::Serial => firsts.push((inner.var, ir.offset(inner.end, -1))),
+            Stmt::For(inner) if inner.kind == LoopKind::Serial => {
+                firsts.push((inner.var, ir.offset(inner.end, -1)))
+            }
             Stmt::For(inner) => firsts.push((inner.var, inner.start)),
             _ => {}
         });
@@ -97,7 +101,9 @@ impl Lookahead {
             let buffer = ir.buffer(buf);
             let is_large = matches!(buffer.place, Place::Argument(_)) || self.large.contains(&buf);
             let step = (is_large && ir.is_pure(index)).then(|| ir.slope(index, l.var)).flatten();
-            let Some(step) = step.filter(|step| STREAM_STEPS.contains(&(step * f64::from(buffer.ty.bytes())))) else {
+            let Some(step) =
+                step.filter(|step| STREAM_STEPS.contains(&(step * f64::from(buffer.ty.bytes()))))
+            else {
                 continue;
             };
             let index = ir.strip(Op::Likely, index, &mut plain);
@@ -141,7 +147,9 @@ fn find_sweeps<'a>(
                 return false;
             }
             let values: Vec<ExprId> = (0..count as i64).map(|i| ir.offset(l.start, i)).collect();
-            let each = |row: &Vec<_>| values.iter().map(|&at| [&row[..], &[(l.var, at)]].concat()).collect::<Vec<_>>();
+            let each = |row: &Vec<_>| {
+                values.iter().map(|&at| [&row[..], &[(l.var, at)]].concat()).collect::<Vec<_>>()
+            };
             let rows: Vec<_> = rows.iter().flat_map(each).collect();
             find_sweeps(ir, &l.body, next, &rows, found)
         }
@@ -155,11 +163,14 @@ fn leading(ir: &mut Ir, streams: Vec<Stream>, next: &mut Substitution) -> Vec<St
     let row = |ir: &Ir, buf: BufId, start: ExprId| {
         let mut form: Linear = ir.linear(start);
         let strided = form.take(|atom, factor| {
-            factor.abs() >= 64 || ir.op(atom) == Op::Binary(BinOp::Mul) || ir.range(atom) == Range::ALL
+            factor.abs() >= 64
+                || ir.op(atom) == Op::Binary(BinOp::Mul)
+                || ir.range(atom) == Range::ALL
         });
         (buf, strided.terms.to_vec(), form.constant / 1024)
     };
-    let by_row: BTreeMap<_, _> = streams.into_iter().map(|s| (row(ir, s.buf, s.start), s)).collect();
+    let by_row: BTreeMap<_, _> =
+        streams.into_iter().map(|s| (row(ir, s.buf, s.start), s)).collect();
     let is_ahead = |stream: &&Stream| {
         let later = next.apply(ir, stream.start);
         let later = row(ir, stream.buf, later);
@@ -171,7 +182,8 @@ fn leading(ir: &mut Ir, streams: Vec<Stream>, next: &mut Substitution) -> Vec<St
 /// The hints for each sweep's loop, in proportion to the work that it does.
 fn share_out(ir: &mut Ir, streams: &[Stream], sweeps: &[Sweep]) -> BTreeMap<VarId, Vec<Stmt>> {
     let lines = |ir: &Ir, stream: &Stream| {
-        (stream.step as f64 * f64::from(ir.buffer(stream.buf).ty.bytes()) / LINE_BYTES).ceil() as i64
+        (stream.step as f64 * f64::from(ir.buffer(stream.buf).ty.bytes()) / LINE_BYTES).ceil()
+            as i64
     };
     let mut hosts: Vec<(&Loop, usize, Vec<Stmt>)> = (sweeps.iter())
         .filter(|sweep| sweep.rows.len() == 1)

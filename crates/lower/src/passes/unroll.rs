@@ -56,7 +56,8 @@ fn is_short(ir: &Ir, l: &Loop) -> bool {
     let mut statements = 0;
     let mut is_straight = |stmt: &Stmt| {
         statements += 1;
-        !matches!(stmt, Stmt::For(l) if l.kind != LoopKind::Vectorized) && !matches!(stmt, Stmt::If { .. })
+        !matches!(stmt, Stmt::For(l) if l.kind != LoopKind::Vectorized)
+            && !matches!(stmt, Stmt::If { .. })
     };
     if !is_plain || l.body.any(&mut |stmt| !is_straight(stmt)) {
         return false;
@@ -66,9 +67,12 @@ fn is_short(ir: &Ir, l: &Loop) -> bool {
         operations += match ir.op(e) {
             // A gather, which is a load for each lane.
             Op::Load(_) if !ir.is_pure(ir.args(e)[0]) => 32,
-            _ => usize::from(ir.reads(e) || ir.scalar(e) != Scalar::Index && ir.depends_on(e, l.var)),
+            _ => {
+                usize::from(ir.reads(e) || ir.scalar(e) != Scalar::Index && ir.depends_on(e, l.var))
+            }
         };
         true
     });
-    operations * trips as usize <= SHORT_OPERATIONS && (!l.independent || operations <= TINY_OPERATIONS)
+    operations * trips as usize <= SHORT_OPERATIONS
+        && (!l.independent || operations <= TINY_OPERATIONS)
 }

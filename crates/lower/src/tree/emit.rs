@@ -65,7 +65,16 @@ impl Tree<'_, '_> {
         let ir = &mut self.cx.ir;
         let (var, kind, partition, zero) =
             (counter.var, counter.kind, counter.partition, ir.index(0));
-        let mut whole = Loop { var, start: zero, end: counter.extent, kind, partition, exit, independent, body };
+        let mut whole = Loop {
+            var,
+            start: zero,
+            end: counter.extent,
+            kind,
+            partition,
+            exit,
+            independent,
+            body,
+        };
         let Some(first) = counter.first else { return Ok(whole.finish(ir)) };
         if !peels {
             let is_first = ir.le(ir.var(var), zero);

@@ -71,7 +71,13 @@ impl Widener {
 
     /// For indices such as `x / 2`: the even lanes are consecutive, and so are the odd ones,
     /// wherever the vector starts.
-    fn load_in_phases(&mut self, ir: &mut Ir, buf: BufId, index: ExprId, most: usize) -> Option<ExprId> {
+    fn load_in_phases(
+        &mut self,
+        ir: &mut Ir,
+        buf: BufId,
+        index: ExprId,
+        most: usize,
+    ) -> Option<ExprId> {
         let (shared, own) = self.split(ir, index);
         let divides = |&(atom, _): &(ExprId, i128)| {
             matches!(ir.op(atom), Op::Binary(BinOp::Div | BinOp::Mod))

@@ -10,7 +10,8 @@ mod widen;
 
 use crate::Machine;
 use oxyhalide_ir::{
-    BinOp, BufId, ExprId, ExprMap, Ir, Loop, LoopKind, Op, Scalar, Sharing, Stmt, Store, Substitution, VarId,
+    BinOp, BufId, ExprId, ExprMap, Ir, Loop, LoopKind, Op, Scalar, Sharing, Stmt, Store,
+    Substitution, VarId,
 };
 use widen::Widener;
 

@@ -31,7 +31,8 @@ impl Widener {
         }
         let (first, last) = self.in_first_and_last_lane(ir, own);
         let span = ir.sub(last, first);
-        let entries = i64::try_from(ir.greatest(span) + 1).ok().filter(|n| (1..4096).contains(n))?;
+        let entries =
+            i64::try_from(ir.greatest(span) + 1).ok().filter(|n| (1..4096).contains(n))?;
         let permute = self.permute_for(ir, buf, entries)?;
         let (start, span) = (ir.add(shared, first), ir.cast(Scalar::I32, span));
         let chunk = |skipped: i64| {
@@ -70,7 +71,13 @@ impl Widener {
         (can && 2 * uses <= lanes).then_some(permute)
     }
 
-    fn look_up(&mut self, ir: &mut Ir, chunks: Vec<ExprId>, places: ExprId, permute: Permute) -> Option<ExprId> {
+    fn look_up(
+        &mut self,
+        ir: &mut Ir,
+        chunks: Vec<ExprId>,
+        places: ExprId,
+        permute: Permute,
+    ) -> Option<ExprId> {
         let (ty, lanes) = (ir.scalar(chunks[0]), self.lanes.count());
         let [word, bits] = [8 * permute.bytes, ty.bits()].map(|bits| Scalar::integer(false, bits));
         let as_words = |chunk: ExprId| {
@@ -119,8 +126,10 @@ fn choose(ir: &mut Ir, chunks: &[ExprId], places: ExprId, permute: Permute) -> E
         return ir.intern(Op::Permute, ty, &[*only, places]);
     }
     let half = chunks.len().next_power_of_two() / 2;
-    let [low, high] = [&chunks[..half], &chunks[half..]].map(|part| choose(ir, part, places, permute));
-    let (bit, zero) = (ir.constant(ty, half as u64 * u64::from(permute.entries)), ir.constant(ty, 0));
+    let [low, high] =
+        [&chunks[..half], &chunks[half..]].map(|part| choose(ir, part, places, permute));
+    let (bit, zero) =
+        (ir.constant(ty, half as u64 * u64::from(permute.entries)), ir.constant(ty, 0));
     let masked = ir.and(places, bit);
     let is_low = ir.eq(masked, zero);
     ir.select(is_low, low, high)
