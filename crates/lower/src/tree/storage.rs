@@ -91,7 +91,8 @@ impl Tree<'_, '_> {
                 let alignment = self.factor(func, alignment, schedule.dims[d].at);
                 extent = round_up(&mut self.cx.ir, extent, alignment);
             }
-            if position + 1 < touched.len() && fold.is_none() {
+            let is_fixed = fold.or(schedule.dims[d].storage_extent).is_some();
+            if position + 1 < touched.len() && !is_fixed {
                 let ir = &mut self.cx.ir;
                 extent = match (ir.as_i64(size), ir.as_i64(extent)) {
                     (Some(inner), Some(own)) => ir.index(padded_constant(inner, own, bytes)),
