@@ -20,7 +20,10 @@ from ._enums import (
     TypeCode as TypeCode,
 )
 from ._expr import Expr as Expr, Range as Range, Tuple as Tuple
+from ._generator import AutoschedulerParams as AutoschedulerParams, Generator as Generator, GeneratorContext as GeneratorContext, active_generator_context as active_generator_context, alias as alias, create_callable_from_generator as create_callable_from_generator, generator as generator
+from ._generator_fields import ArgInfo as ArgInfo, GeneratorParam as GeneratorParam, InputBuffer as InputBuffer, InputScalar as InputScalar, OutputBuffer as OutputBuffer, OutputScalar as OutputScalar
 from ._func import (
+    ExternFuncArgument as ExternFuncArgument,
     EvictionKey as EvictionKey,
     Func as Func,
     evaluate as evaluate,

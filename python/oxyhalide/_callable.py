@@ -44,6 +44,7 @@ class Callable(_native.Caller):
 
     _kernel: _native.Kernel
     _inputs: list[Handle | None]
+    _outputs: list[tuple[str, int, int]]
     _names: list[str]
 
     @classmethod
@@ -51,9 +52,9 @@ class Callable(_native.Caller):
         """With no `arguments` it takes only outputs, and inputs have the values `set` on them."""
         inputs = [] if arguments is None else _handles_for(kernel, arguments)
         self = cls(kernel, inputs)
-        self._kernel, self._inputs = kernel, inputs
+        self._kernel, self._inputs, self._outputs = kernel, inputs, kernel.outputs()
         self._names = [argument.name for argument in arguments or ()]
-        self._names += [name for name, _, _ in kernel.outputs()]
+        self._names += [name for name, _, _ in self._outputs]
         return self
 
     def _call_generally(self, args: tuple[Any, ...], keywords: dict[str, Any] | None) -> None:

@@ -37,8 +37,10 @@ class Compiler:
         self._latest = None
 
 
-def _as_sizes(given: Any) -> list[int] | None:
+def _as_sizes(given: Any, run: Callable) -> list[int] | None:
+    """A NumPy array is a list of sizes only if it has one integer for each dimension."""
     is_list = isinstance(given, list | tuple | range)
+    is_list = is_list or getattr(given, "shape", None) == (run._outputs[0][2],)
     return int32s(given) if is_list and all(map(is_integer, given)) else None
 
 
@@ -47,7 +49,7 @@ def _as_buffers(given: Any) -> list[Buffer]:
 
 
 def _output_types(run: Callable, sizes: list[int]) -> list[int]:
-    outputs = run._kernel.outputs()
+    outputs = run._outputs
     for name, _, rank in outputs:
         if rank != len(sizes):
             raise halide_error(
@@ -70,8 +72,8 @@ class Compilable:
         outputs. Given a `Buffer` or an array, or a list of them, it fills those.
         """
         given = sizes if dst is None else dst
-        extents = None if isinstance(given, Buffer) else _as_sizes(given)
         run = self._compiler().jit(target)
+        extents = None if isinstance(given, Buffer) else _as_sizes(given, run)
         if extents is None:
             run(*(given if isinstance(given, list | tuple) else [given]))
             return None
@@ -109,7 +111,8 @@ class Compilable:
 
         `dst` is what `realize` would be given.
         """
-        run, extents = self._compiler().jit(target), _as_sizes(dst)
+        run = self._compiler().jit(target)
+        extents = _as_sizes(dst, run)
         if extents is None:
             outputs = _as_buffers(dst)
         else:

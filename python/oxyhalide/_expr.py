@@ -9,10 +9,11 @@ from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 
 from ._errors import halide_error, value_error, warn, wrong_kind
 from ._native import Node, apply, convert
-from ._type import BOOL, F32, TYPES, Handle, Int, Type, UInt, type_index
+from ._type import BOOL, F32, I32, TYPES, Handle, Int, Type, UInt, type_index
 
 ExprLike: TypeAlias = "Operand | SupportsIndex | SupportsFloat"
 
+_new = object.__new__
 _FLOAT32 = struct.Struct("f")
 _INTEGERS = [(-(2**31), 2**31, Int(32)), (-(2**63), 2**63, Int(64)), (0, 2**64, UInt(64))]
 _INTEGER_INDICES = [(least, end, type_index(type)) for least, end, type in _INTEGERS]
@@ -43,6 +44,8 @@ def to_node(value: Any) -> Node:
     """An expression as it is, or a number as a bool, an int32 or wider, or a float32."""
     if isinstance(value, Operand):
         return value._to_node()
+    if type(value) is int and -0x8000_0000 <= value <= 0x7FFF_FFFF:
+        return convert("cast", I32, value)
     if isinstance(value, bool) or type(value).__name__ == "bool":  # NumPy's is no subclass.
         return convert("cast", BOOL, int(value))
     if is_integer(value):
@@ -73,7 +76,7 @@ def is_float(node: Node) -> bool:
     return TYPES[node.type_index()].is_float()
 
 
-def _floor_divide(a: Node | int, b: Node | int) -> Node:
+def _floor_divide(_name: str, a: Node | int, b: Node | int) -> Node:
     quotient = apply("/", a, b)
     return apply("floor", quotient) if is_float(quotient) else quotient
 
@@ -81,16 +84,23 @@ def _floor_divide(a: Node | int, b: Node | int) -> Node:
 def _operator(name: str, reflected: bool = False) -> Callable[[Operand, ExprLike], Expr]:
     # A literal that is shifted, or is the base or exponent of a power, stays an int32.
     keeps_type = name == "pow" or (reflected and name in ("<<", ">>"))
-    operand = to_node if keeps_type else to_literal
+    compute: Callable[..., Node] = _floor_divide if name == "//" else apply
 
     def method(self: Operand, other: ExprLike) -> Expr:
-        if not (isinstance(other, Operand) or is_number(other)):
+        # Large pipelines spend most of their building here, so the usual operands come first.
+        b: Node | int
+        if type(other) is int and not keeps_type and -0x8000_0000 <= other <= 0x7FFF_FFFF:
+            b = other
+        elif isinstance(other, Operand):
+            b = other._to_node()
+        elif is_number(other):
+            b = to_node(other) if keeps_type else to_literal(other)
+        else:
             return NotImplemented  # type: ignore[no-any-return]
-        a: Node | int = self._to_node()
-        b = operand(other)
-        if reflected:
-            a, b = b, a
-        return wrap(_floor_divide(a, b) if name == "//" else apply(name, a, b))
+        expr = _new(Expr)
+        a = self._to_node()
+        expr._value = compute(name, b, a) if reflected else compute(name, a, b)
+        return expr
 
     return method
 
@@ -179,7 +189,7 @@ class Expr(Operand):
 
 
 def wrap(node: Node | None) -> Expr:
-    expr = Expr.__new__(Expr)
+    expr = _new(Expr)
     expr._value = node
     return expr
 

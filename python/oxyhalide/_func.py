@@ -9,7 +9,7 @@ from . import _native
 from ._buffer import Buffer
 from ._compile import Compilable, Compiler
 from ._convert import expect, fresh_name, index_below, int32
-from ._enums import MemoryType
+from ._enums import DeviceAPI, MemoryType, NameMangling
 from ._errors import halide_error, value_error, wrong_kind
 from ._expr import Expr, ExprLike, RangeLike, to_coordinates, to_node, to_nodes, wrap_all
 from ._func_ref import FirstUpdate, FuncRef
@@ -27,6 +27,37 @@ class EvictionKey:
         to_node(key)
 
 
+class ExternFuncArgument:
+    """An argument of `Func.define_extern`. The value itself serves as well."""
+
+    def __init__(self, value: Func | ImageParam | Buffer | ExprLike | None = None) -> None:
+        is_source = isinstance(value, Func | ImageParam | Buffer | None)
+        self._value: Any = value if is_source else Expr(value)  # type: ignore[arg-type]
+
+    def defined(self) -> bool:
+        """False if it was made with no value."""
+        return self._value is not None
+
+    def is_func(self) -> bool:
+        """Whether it is a `Func`."""
+        return isinstance(self._value, Func)
+
+    def is_expr(self) -> bool:
+        """Whether it is a scalar."""
+        return isinstance(self._value, Expr)
+
+    def is_buffer(self) -> bool:
+        """Whether it is a `Buffer`."""
+        return isinstance(self._value, Buffer)
+
+    def is_image_param(self) -> bool:
+        """Whether it is an `ImageParam`."""
+        return isinstance(self._value, ImageParam)
+
+    def _handle(self) -> Node | _native.Func | _native.Image:
+        return to_node(self._value) if self.is_expr() else to_source(self._value)
+
+
 class Func(LoopDirectives, Compilable):
     """A value, or a tuple of them, at every point of a grid, and a schedule for computing it.
 
@@ -40,6 +71,7 @@ class Func(LoopDirectives, Compilable):
     _handle: _native.Func
     _has_declared_rank = False
     _own_compiler: Compiler | None = None
+    _extern_name = ""
 
     def __init__(self, *args: Any, **keywords: Any) -> None:
         if len(args) > 1 or keywords:
@@ -61,8 +93,7 @@ class Func(LoopDirectives, Compilable):
         *,
         required_type: Type | None = None,
     ) -> None:
-        types = required_type or required_types
-        indices = [type_index(type) for type in ([types] if isinstance(types, Type) else types)]
+        indices = _type_indices(required_type or required_types)
         self._has_declared_rank = int32(required_dimensions) != -1
         rank = to_rank(required_dimensions) if self._has_declared_rank else None
         self._handle = _native.Func(expect(name, str) or fresh_name("f"), indices, rank)
@@ -173,6 +204,53 @@ class Func(LoopDirectives, Compilable):
     def rvars(self, idx: int = 0) -> list[RVar]:
         """The reduction variables of an update."""
         return rvars_of(self._handle.update_domain(self._update(idx)))
+
+    def define_extern(
+        self,
+        function_name: str,
+        params: Sequence[Any],
+        types: Type | Sequence[Type] = (),
+        arguments: int | Sequence[Var] = 0,
+        mangling: NameMangling = NameMangling.Default,
+        device_api: DeviceAPI = DeviceAPI.Host,
+        *,
+        type: Type | None = None,
+        dimensionality: int | None = None,
+    ) -> None:
+        """Defines the function as one that a C function in this process computes.
+
+        That gets `params` and then the outputs, each buffer as a `halide_buffer_t *`, and returns
+        0. Where a `Func` among them has no memory, it must fill in the region that it needs.
+        """
+        from ._extern import CFunction
+
+        if mangling == NameMangling.CPlusPlus or device_api != DeviceAPI.Host:
+            raise halide_error("an extern stage must have C linkage and run on the processor")
+        given = (p if isinstance(p, ExternFuncArgument) else ExternFuncArgument(p) for p in params)
+        handles = [param._handle() for param in given]
+        function = CFunction(expect(function_name, str), handles)
+        function.output_types = _type_indices(type or types)
+        variables = arguments if dimensionality is None else dimensionality
+        if isinstance(variables, int):
+            variables = [Var.implicit(dim) for dim in range(to_rank(variables))]
+        _native.define_extern(
+            self._handle,
+            pure_nodes(variables),
+            function.output_types,
+            [handle for handle in handles if isinstance(handle, Node)],
+            [handle for handle in handles if not isinstance(handle, Node)],
+            function.compute,
+            function.needs,
+        )
+        self._extern_name = function_name
+
+    def is_extern(self) -> bool:
+        """Whether `define_extern` defined it."""
+        return self._handle.is_extern()
+
+    def extern_function_name(self) -> str:
+        """The symbol that `define_extern` was given."""
+        return self._extern_name
 
     def output_buffers(self) -> list[OutputImageParam]:
         """The buffers that receive the elements of the tuple, when this is an output."""
@@ -304,6 +382,10 @@ class Func(LoopDirectives, Compilable):
 
     def __repr__(self) -> str:
         return f"<oxyhalide.Func {self.name()!r}>"
+
+
+def _type_indices(types: Type | Iterable[Type]) -> list[int]:
+    return [type_index(type) for type in ([types] if isinstance(types, Type) else types)]
 
 
 def _to_values(value: Any) -> list[Node]:

@@ -13,6 +13,7 @@ from ._errors import halide_error, value_error
 from ._expr import (
     Expr,
     ExprLike,
+    Operand,
     Tuple,
     is_float,
     is_integer,
@@ -176,7 +177,7 @@ def _short_cast(name: str, type: Type) -> Callable[[ExprLike], Expr]:
 
     def function(x: Any, /) -> Expr:
         # A Python float is converted at its full precision.
-        is_python_float = not isinstance(x, Expr) and is_number(x) and not is_integer(x)
+        is_python_float = not isinstance(x, Operand) and is_number(x) and not is_integer(x)
         node = convert("cast", F64, float(x)) if is_python_float else to_node(x)
         return wrap(convert(kind, index, node))
 

@@ -79,7 +79,7 @@ impl Managed for Versioned {
     }
 
     fn contents(&self) -> Option<(Tensor, u64)> {
-        (self.version[0] == 1).then(|| (self.tensor, self.flags))
+        (self.version[0] == 1).then_some((self.tensor, self.flags))
     }
 
     fn deleter(&self) -> Option<unsafe extern "C" fn(*mut Self)> {

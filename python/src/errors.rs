@@ -15,6 +15,20 @@ create_exception!(
     "A mistake in an algorithm, a schedule or a call."
 );
 
+/// What a fix says in terms of the Rust API, and what it says instead.
+const SPELLINGS: &[(&str, &str)] = &[
+    ("pass one with `Call::param`, or `set` it first", "`set` it first"),
+    ("pass one with `Call::input`, or `set` it first", "`set` it first"),
+    ("call `define` on it first", "define it first, as in `f[x] = value`"),
+    ("name the domain with `Reduction::over`", "pass the RDom as the first argument"),
+    ("`ne(value, 0)`", "`value != 0`"),
+    ("and `!`", "and `~`"),
+    ("`in_all`", "`in_()`"),
+    ("::new`", "`"),
+    ("`Pipeline::", "`Pipeline."),
+    ("`TailStrategy::", "`TailStrategy."),
+];
+
 static PACKAGE_FOLDER: OnceLock<String> = OnceLock::new();
 static EDITS: AtomicU64 = AtomicU64::new(0);
 
@@ -93,7 +107,8 @@ pub fn raise(py: Python<'_>, error: &Error) -> PyErr {
     let known = error.location().filter(|at| !at.file().ends_with(".rs"));
     let mut text = format!("{}: {}", known.cloned().unwrap_or_else(|| caller(py)), error.message());
     if let Some(fix) = error.fix() {
-        text = format!("{text}\nhelp: {fix}");
+        let in_python = |fix: String, (rust, python): &(&str, &str)| fix.replace(rust, python);
+        text = format!("{text}\nhelp: {}", SPELLINGS.iter().fold(fix.to_owned(), in_python));
     }
     HalideError::new_err(text)
 }

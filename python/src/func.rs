@@ -111,6 +111,10 @@ impl Func {
         self.0.is_defined()
     }
 
+    fn is_extern(&self) -> bool {
+        self.0.is_extern()
+    }
+
     fn rank(&self) -> usize {
         self.0.rank()
     }

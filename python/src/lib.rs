@@ -8,6 +8,7 @@ mod call;
 mod dlpack;
 mod errors;
 mod expr;
+mod externs;
 mod func;
 mod pipeline;
 mod protocol;
@@ -25,6 +26,7 @@ mod _native {
         call::Caller,
         errors::{HalideError, edits, locate, set_package_folder},
         expr::{Node, apply, convert, format, of_type},
+        externs::define_extern,
         func::{Func, Level},
         pipeline::{Kernel, Pipeline, host_target, normalize_target, set_bundled_llvm},
         stage::Stage,
