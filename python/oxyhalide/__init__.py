@@ -5,6 +5,7 @@ import os as _os
 from . import BoundaryConditions as BoundaryConditions, _native
 from ._buffer import Buffer as Buffer, BufferDimension as BufferDimension
 from ._callable import Callable as Callable
+from ._derivative import Derivative as Derivative, propagate_adjoints as propagate_adjoints
 from ._enums import (
     ArgInfoDirection as ArgInfoDirection,
     ArgInfoKind as ArgInfoKind,
@@ -20,11 +21,9 @@ from ._enums import (
     TypeCode as TypeCode,
 )
 from ._expr import Expr as Expr, Range as Range, Tuple as Tuple
-from ._generator import AutoschedulerParams as AutoschedulerParams, Generator as Generator, GeneratorContext as GeneratorContext, active_generator_context as active_generator_context, alias as alias, create_callable_from_generator as create_callable_from_generator, generator as generator
-from ._generator_fields import ArgInfo as ArgInfo, GeneratorParam as GeneratorParam, InputBuffer as InputBuffer, InputScalar as InputScalar, OutputBuffer as OutputBuffer, OutputScalar as OutputScalar
 from ._func import (
-    ExternFuncArgument as ExternFuncArgument,
     EvictionKey as EvictionKey,
+    ExternFuncArgument as ExternFuncArgument,
     Func as Func,
     evaluate as evaluate,
     evaluate_may_gpu as evaluate_may_gpu,
@@ -32,6 +31,23 @@ from ._func import (
     lambda_func as lambda_func,
 )
 from ._func_ref import FuncRef as FuncRef, FuncTupleElementRef as FuncTupleElementRef
+from ._generator import (
+    AutoschedulerParams as AutoschedulerParams,
+    Generator as Generator,
+    GeneratorContext as GeneratorContext,
+    active_generator_context as active_generator_context,
+    alias as alias,
+    create_callable_from_generator as create_callable_from_generator,
+    generator as generator,
+)
+from ._generator_fields import (
+    ArgInfo as ArgInfo,
+    GeneratorParam as GeneratorParam,
+    InputBuffer as InputBuffer,
+    InputScalar as InputScalar,
+    OutputBuffer as OutputBuffer,
+    OutputScalar as OutputScalar,
+)
 from ._native import HalideError as HalideError
 from ._ops import (
     abs as abs,
@@ -191,3 +207,9 @@ def install_dir() -> str:
 
 
 _native.set_bundled_llvm(_os.path.join(install_dir(), "llvm"))
+if hasattr(_os, "register_at_fork"):
+    _os.register_at_fork(
+        before=_native.before_fork,
+        after_in_parent=_native.after_fork_in_parent,
+        after_in_child=_native.after_fork_in_child,
+    )

@@ -1,4 +1,4 @@
-"""Compiled pipelines. The extension runs the usual call; keywords and mistakes come here."""
+"""Compiled pipelines. The extension runs the usual call; queries and mistakes come here."""
 
 from __future__ import annotations
 
@@ -51,10 +51,10 @@ class Callable(_native.Caller):
     def _of(cls, kernel: _native.Kernel, arguments: Sequence[Argument] | None) -> Callable:
         """With no `arguments` it takes only outputs, and inputs have the values `set` on them."""
         inputs = [] if arguments is None else _handles_for(kernel, arguments)
-        self = cls(kernel, inputs)
-        self._kernel, self._inputs, self._outputs = kernel, inputs, kernel.outputs()
-        self._names = [argument.name for argument in arguments or ()]
-        self._names += [name for name, _, _ in self._outputs]
+        outputs = kernel.outputs()
+        names = [argument.name for argument in arguments or ()] + [name for name, _, _ in outputs]
+        self = cls(kernel, inputs, names if len(set(names)) == len(names) else [])
+        self._kernel, self._inputs, self._outputs, self._names = kernel, inputs, outputs, names
         return self
 
     def _call_generally(self, args: tuple[Any, ...], keywords: dict[str, Any] | None) -> None:

@@ -73,10 +73,11 @@ class Compilable:
         """
         given = sizes if dst is None else dst
         run = self._compiler().jit(target)
-        extents = None if isinstance(given, Buffer) else _as_sizes(given, run)
+        if isinstance(given, Buffer):
+            return run(given)
+        extents = _as_sizes(given, run)
         if extents is None:
-            run(*(given if isinstance(given, list | tuple) else [given]))
-            return None
+            return run(*(given if isinstance(given, list | tuple) else [given]))
         buffers = [wrap_buffer(Strided.zeroed(ty, extents)) for ty in _output_types(run, extents)]
         run(*buffers)
         return buffers[0] if len(buffers) == 1 else tuple(buffers)

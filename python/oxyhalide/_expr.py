@@ -9,7 +9,7 @@ from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 
 from ._errors import halide_error, value_error, warn, wrong_kind
 from ._native import Node, apply, convert
-from ._type import BOOL, F32, I32, TYPES, Handle, Int, Type, UInt, type_index
+from ._type import BOOL, F32, F64, I32, TYPES, Handle, Int, Type, UInt, type_index
 
 ExprLike: TypeAlias = "Operand | SupportsIndex | SupportsFloat"
 
@@ -76,6 +76,15 @@ def is_float(node: Node) -> bool:
     return TYPES[node.type_index()].is_float()
 
 
+def no_wider_than(left: Node, right: Node) -> Node:
+    """In a power or an angle, a float64 on the right does not widen the left."""
+    return convert("cast", F32, right) if right.type_index() == F64 != left.type_index() else right
+
+
+def _power(name: str, base: Node, exponent: Node) -> Node:
+    return apply(name, base, no_wider_than(base, exponent))
+
+
 def _floor_divide(_name: str, a: Node | int, b: Node | int) -> Node:
     quotient = apply("/", a, b)
     return apply("floor", quotient) if is_float(quotient) else quotient
@@ -84,7 +93,8 @@ def _floor_divide(_name: str, a: Node | int, b: Node | int) -> Node:
 def _operator(name: str, reflected: bool = False) -> Callable[[Operand, ExprLike], Expr]:
     # A literal that is shifted, or is the base or exponent of a power, stays an int32.
     keeps_type = name == "pow" or (reflected and name in ("<<", ">>"))
-    compute: Callable[..., Node] = _floor_divide if name == "//" else apply
+    special: dict[str, Callable[..., Node]] = {"//": _floor_divide, "pow": _power}
+    compute = special.get(name, apply)
 
     def method(self: Operand, other: ExprLike) -> Expr:
         # Large pipelines spend most of their building here, so the usual operands come first.

@@ -33,7 +33,8 @@ class _RawBuffer(ctypes.Structure):
 
 
 def _raw_buffer(address: int, type: int, dims: Dims) -> _RawBuffer:
-    shape = (ctypes.c_int32 * 4 * len(dims))(*((*int32s(dim), 0) for dim in dims))
+    dimension = ctypes.c_int32 * 4
+    shape = (dimension * len(dims))(*(dimension(*int32s(dim), 0) for dim in dims))
     element = TYPES[type]
     return _RawBuffer(0, None, address, 0, element.code(), element.bits(), 1, len(dims), shape)
 

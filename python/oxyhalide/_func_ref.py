@@ -15,7 +15,11 @@ from ._native import Node
 
 def _or_first_update(symbol: str, compute: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     def method(self: FuncRef, other: ExprLike) -> Any:
-        if self._nodes or self._func.is_defined() or not (isinstance(other, Operand) or is_number(other)):
+        if (
+            self._nodes
+            or self._func.is_defined()
+            or not (isinstance(other, Operand) or is_number(other))
+        ):
             return compute(self, other)
         return FirstUpdate(self, symbol, to_node(other))
 

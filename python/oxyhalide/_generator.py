@@ -92,7 +92,9 @@ class Generator(abc.ABC):
         self._context = self._choose_context()
         self._infos: list[ArgInfo] = []
         self._requirements: list[tuple[Any, ...]] = []
-        members = {name: each for cls in type(self).__mro__[::-1] for name, each in vars(cls).items()}
+        members = {
+            name: each for cls in type(self).__mro__[::-1] for name, each in vars(cls).items()
+        }
         for name, member in members.items():
             if isinstance(member, GeneratorParam):
                 self._fix(name, member._parse(name, self._unused.pop(name, member._default)))
@@ -116,10 +118,16 @@ class Generator(abc.ABC):
         extra = {key.removeprefix(prefix): self._unused.pop(key) for key in keys}
         if extra and not name:
             raise halide_error(f"`{keys[0]}` is set, but `autoscheduler` is not")
-        return GeneratorContext(active[-1].target(), AutoschedulerParams(name, inherited.extra | extra))
+        return GeneratorContext(
+            active[-1].target(), AutoschedulerParams(name, inherited.extra | extra)
+        )
 
     def _fix(self, name: str, value: object) -> None:
-        if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name) or "__" in name or hasattr(Generator, name):
+        if (
+            not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name)
+            or "__" in name
+            or hasattr(Generator, name)
+        ):
             raise halide_error(
                 f"`{name}` cannot name an argument of a generator",
                 "use a C identifier, without a leading or double `_`, that Generator does not have",
@@ -140,7 +148,9 @@ class Generator(abc.ABC):
 
     def __setattr__(self, name: str, value: object) -> None:
         if name in self._fixed:
-            raise AttributeError(f"`{name}` is an argument of the generator, and cannot be replaced")
+            raise AttributeError(
+                f"`{name}` is an argument of the generator, and cannot be replaced"
+            )
         super().__setattr__(name, value)
 
     def configure(self) -> None:  # noqa: B027 (optional)
@@ -213,7 +223,9 @@ class Generator(abc.ABC):
             outputs = self._fields(ArgInfoDirection.Output)
             for output in outputs:
                 if not output.defined():
-                    raise halide_error(f"`{self._name}` left its output `{output.name()}` undefined")
+                    raise halide_error(
+                        f"`{self._name}` left its output `{output.name()}` undefined"
+                    )
             pipeline = Pipeline(outputs)
             for requirement in self._requirements:
                 pipeline.add_requirement(*requirement)

@@ -71,7 +71,7 @@ class ArgInfo:
 
 
 class Declaration:
-    """An input or output. It derives from what replaces it only so that editors know its methods."""
+    """An input or output. It derives from what replaces it only so that editors can help."""
 
     _direction: ClassVar[ArgInfoDirection]
     _kind: ClassVar[ArgInfoKind]

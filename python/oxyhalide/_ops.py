@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import functools
 import itertools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from ._expr import (
     is_float,
     is_integer,
     is_number,
+    no_wider_than,
     to_literal,
     to_node,
     to_nodes,
@@ -61,6 +63,11 @@ def _same_width(a: ExprLike, b: ExprLike) -> tuple[Node, Node]:
     x, y = to_node(a), to_node(b)
     alike = TYPES[x.type_index()].bits() == TYPES[y.type_index()].bits()
     return (x, y) if alike else _promoted(a, b)
+
+
+def _float_pair(a: ExprLike, b: ExprLike) -> tuple[Node, Node]:
+    x = to_node(a)
+    return x, no_wider_than(x, to_node(b))
 
 
 def _with_count(x: ExprLike, count: ExprLike) -> tuple[Node, Node | int]:
@@ -113,10 +120,10 @@ tanh = _unary("tanh", "The hyperbolic tangent.")
 trunc = _unary("trunc", "The whole part, as a float.")
 
 absd = _binary("absd", _as_given, "The distance between two values, unsigned for integers.")
-atan2 = _binary("atan2", _as_given, "The angle of the point `(b, a)`, from -pi to pi.")
+atan2 = _binary("atan2", _float_pair, "The angle of the point `(b, a)`, from -pi to pi.")
 hypot = _binary("hypot", _as_given, "`sqrt(a * a + b * b)`, without overflow on the way.")
-pow = _binary("pow", _as_given, "`a ** b`. A constant integer `b` multiplies in the type of `a`.")
-fast_pow = _binary("fast_pow", _as_given, "A quicker, less exact `pow`.")
+pow = _binary("pow", _float_pair, "`a ** b`. A constant integer `b` multiplies in `a`'s type.")
+fast_pow = _binary("fast_pow", _float_pair, "A quicker, less exact `pow`.")
 div_round_to_zero = _binary("div_round_to_zero", _promoted, "Integer division as in C.")
 mod_round_to_zero = _binary("mod_round_to_zero", _promoted, "The remainder as in C.")
 halving_add = _binary("halving_add", _promoted, "`(a + b) / 2`, without overflow.")
@@ -312,7 +319,7 @@ def concat_bits(values: Sequence[ExprLike], /) -> Expr:
     (part,) = types
     whole = UInt(part.bits() * len(values))
     parts = (cast(whole, _unsigned_bits(x)) << (part.bits() * at) for at, x in enumerate(values))
-    return reinterpret(part.with_bits(whole.bits()), functools.reduce(Expr.__or__, parts))
+    return reinterpret(part.with_bits(whole.bits()), functools.reduce(operator.or_, parts))
 
 
 _random_calls = itertools.count()

@@ -336,6 +336,11 @@ Handle: TypeAlias = _native.Param | _native.Image
 class Argument:
     """A description of one argument. A `Param` or an `ImageParam` serves as well."""
 
+    name: str
+    kind: ArgumentKind
+    dimensions: int
+    type: Type
+    argument_estimates: ArgumentEstimates
     _handle: Handle | None = None
 
     def __init__(self, source: Param | OutputImageParam | Buffer | None = None) -> None:

@@ -182,7 +182,7 @@ class Target:
         """Whether every device that it names, or just `device`, can compute with `type`."""
         named = (
             self._features if device in (None, DeviceAPI.Default_GPU) else {_DEVICES.get(device)}
-        )  # type: ignore[arg-type]
+        )
         lacking = {Feature.Metal, Feature.D3D12Compute, Feature.WebGPU}
         if type.is_float() and Feature.CLDoubles not in self._features:
             lacking.add(Feature.OpenCL)
@@ -266,10 +266,6 @@ def get_target_from_environment() -> Target:
     return Target(os.environ.get("HL_TARGET", ""))
 
 
-def _environment() -> tuple[str, str]:
-    return os.environ.get("OXY_TARGET", "").strip(), os.environ.get("HL_JIT_TARGET", "")
-
-
 @functools.lru_cache(maxsize=8)
 def _jit_target(ours: str, halides: str) -> tuple[Target, str]:
     target = Target(_native.normalize_target(ours) if ours else halides).with_feature(Feature.JIT)
@@ -278,12 +274,12 @@ def _jit_target(ours: str, halides: str) -> tuple[Target, str]:
 
 def get_jit_target_from_environment() -> Target:
     """What `OXY_TARGET` names, else `HL_JIT_TARGET`, else this machine."""
-    return _jit_target(*_environment())[0]._copy()
+    return _jit_target(*_native.target_variables())[0]._copy()
 
 
 def jit_text(target: Target | None) -> str:
     if target is None or expect(target, Target) == Target():
-        return _jit_target(*_environment())[1]
+        return _jit_target(*_native.target_variables())[1]
     return target._native_text(_LIBRARY_ONLY)
 
 

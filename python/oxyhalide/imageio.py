@@ -21,8 +21,9 @@ def is_interleaved(im: Any) -> bool:
 
 def _copy(im: Any, axes: tuple[int, int, int] | None) -> Any:
     array = numpy.asarray(im)
-    copy = numpy.array(array if axes is None else array.transpose(axes), order="C")
-    return Buffer(copy) if isinstance(im, Buffer) else copy
+    if axes is not None:
+        return numpy.array(array.transpose(axes), order="C")
+    return im.copy() if isinstance(im, Buffer) else array.copy()
 
 
 def copy_to_interleaved(im: Any) -> Any:

@@ -8,7 +8,7 @@ use crate::{protocol, scalars};
 use oxyhalide::{self as oxy, Call};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyDict, PyString, PyTuple};
 use smallvec::SmallVec;
 
 type Region = Vec<(i32, i32)>;
@@ -45,6 +45,8 @@ impl Value {
 pub struct Caller {
     kernel: oxy::Kernel,
     slots: Vec<Slot>,
+    /// The keyword of each slot, or none if two are the same.
+    names: Vec<Py<PyString>>,
 }
 
 impl Slot {
@@ -64,14 +66,21 @@ impl Slot {
 impl Caller {
     /// `None` unless every argument can be used as it is.
     #[inline]
-    fn try_run(&self, args: &Bound<'_, PyTuple>) -> Option<PyResult<()>> {
+    fn try_run(
+        &self,
+        args: &Bound<'_, PyTuple>,
+        keywords: Option<&Bound<'_, PyDict>>,
+    ) -> Option<PyResult<()>> {
         let py = args.py();
-        if args.len() != self.slots.len() {
+        if args.len() + keywords.map_or(0, |keywords| keywords.len()) != self.slots.len() {
             return None;
         }
         let mut values = SmallVec::<[Value; 6]>::new();
         for (slot, given) in self.slots.iter().zip(args.iter_borrowed()) {
             values.push(slot.value(&given)?);
+        }
+        for (position, slot) in self.slots.iter().enumerate().skip(args.len()) {
+            values.push(slot.value(&keywords?.get_item(self.names.get(position)?).ok()??)?);
         }
         let mut call = self.kernel.call();
         for (slot, value) in self.slots.iter().zip(&values) {
@@ -98,7 +107,7 @@ fn add_input<'a>(call: Call<'a>, slot: &Slot, value: &'a Value) -> Call<'a> {
 impl Caller {
     /// `inputs` has a `Param`, an `Image` or `None` for each argument before the outputs.
     #[new]
-    fn new(kernel: &Kernel, inputs: Vec<Bound<'_, PyAny>>) -> Caller {
+    fn new(kernel: &Kernel, inputs: Vec<Bound<'_, PyAny>>, names: Vec<Py<PyString>>) -> Caller {
         let slot = |input: &Bound<'_, PyAny>| match (
             input.cast::<Param>(),
             input.cast::<Image>().map(|image| &image.get().0),
@@ -108,7 +117,11 @@ impl Caller {
             _ => Slot::Unused,
         };
         let outputs = kernel.0.output_buffers().map(|_| Slot::Output);
-        Caller { kernel: kernel.0.clone(), slots: inputs.iter().map(slot).chain(outputs).collect() }
+        Caller {
+            kernel: kernel.0.clone(),
+            slots: inputs.iter().map(slot).chain(outputs).collect(),
+            names,
+        }
     }
 
     #[pyo3(signature = (*args, **keywords))]
@@ -117,9 +130,7 @@ impl Caller {
         args: &Bound<'_, PyTuple>,
         keywords: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<()> {
-        if keywords.is_none_or(|keywords| keywords.is_empty())
-            && let Some(outcome) = this.get().try_run(args)
-        {
+        if let Some(outcome) = this.get().try_run(args, keywords) {
             return outcome;
         }
         this.call_method1(intern!(this.py(), "_call_generally"), (args, keywords)).map(drop)
@@ -127,7 +138,7 @@ impl Caller {
 
     /// Runs with arguments that Python has put in order and checked.
     fn _run(&self, args: &Bound<'_, PyTuple>) -> PyResult<()> {
-        self.try_run(args).unwrap_or_else(|| {
+        self.try_run(args, None).unwrap_or_else(|| {
             Err(refuse::<HalideError>(args.py(), "an argument changed during the call"))
         })
     }

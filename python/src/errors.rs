@@ -1,5 +1,6 @@
 //! Finds the user's Python line, and turns errors into exceptions that name it.
 
+use crate::process::Compiling;
 use oxyhalide::{Error, Location, attempt};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
@@ -97,8 +98,12 @@ pub fn detached<T: Send>(
     py: Python<'_>,
     work: impl FnOnce() -> oxyhalide::Result<T> + Send,
 ) -> PyResult<T> {
-    let at = caller(py);
-    py.detach(|| at.scope(work)).map_err(|error| raise(py, &error))
+    let (at, compiling) = (caller(py), Compiling::begin(py));
+    let outcome = py.detach(move || {
+        let _compiling = compiling;
+        at.scope(work)
+    });
+    outcome.map_err(|error| raise(py, &error))
 }
 
 #[cold]

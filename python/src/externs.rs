@@ -22,7 +22,10 @@ fn attached<T>(call: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T, Extern
     Ok(Python::try_attach(call).ok_or("Python is shutting down")??)
 }
 
-fn values<'py>(py: Python<'py>, scalars: impl Iterator<Item = (Type, u64)>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+fn values<'py>(
+    py: Python<'py>,
+    scalars: impl Iterator<Item = (Type, u64)>,
+) -> PyResult<Vec<Bound<'py, PyAny>>> {
     scalars.map(|(ty, bits)| value(py, ty, bits)).collect()
 }
 
@@ -43,9 +46,14 @@ pub fn define_extern(
     let mut stage = ExternStage::new(move |call: ExternCall| {
         let inputs: Vec<_> = call.inputs.iter().map(describe).collect();
         let outputs: Vec<_> = call.outputs.iter().map(describe).collect();
-        attached(|py| compute.call1(py, (values(py, call.scalars.iter().copied())?, inputs, outputs)).map(drop))
+        attached(|py| {
+            compute
+                .call1(py, (values(py, call.scalars.iter().copied())?, inputs, outputs))
+                .map(drop)
+        })
     });
-    let (needs, scalars) = (Arc::new(needs), scalars.into_iter().map(Expr::from).collect::<Vec<_>>());
+    let (needs, scalars) =
+        (Arc::new(needs), scalars.into_iter().map(Expr::from).collect::<Vec<_>>());
     stage = scalars.iter().fold(stage, ExternStage::scalar);
     for (position, Readable(source)) in inputs.into_iter().enumerate() {
         let (needs, scalars, read) = (needs.clone(), scalars.clone(), source.clone());

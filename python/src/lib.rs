@@ -5,12 +5,14 @@
 mod arguments;
 mod buffer;
 mod call;
+mod derivative;
 mod dlpack;
 mod errors;
 mod expr;
 mod externs;
 mod func;
 mod pipeline;
+mod process;
 mod protocol;
 mod scalars;
 mod stage;
@@ -24,17 +26,23 @@ mod _native {
         arguments::{Domain, Image, Param},
         buffer::{Memory, Strided},
         call::Caller,
+        derivative::Derivative,
         errors::{HalideError, edits, locate, set_package_folder},
         expr::{Node, apply, convert, format, of_type},
         externs::define_extern,
         func::{Func, Level},
-        pipeline::{Kernel, Pipeline, host_target, normalize_target, set_bundled_llvm},
+        pipeline::{
+            Kernel, Pipeline, host_target, normalize_target, set_bundled_llvm, target_variables,
+        },
+        process::{after_fork_in_child, after_fork_in_parent, before_fork},
         stage::Stage,
     };
     use pyo3::prelude::*;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        // SAFETY: the callback does not use Python.
+        unsafe { pyo3::ffi::Py_AtExit(Some(crate::process::before_exit)) };
         let names: Vec<_> = oxyhalide::Type::ALL.iter().map(ToString::to_string).collect();
         module.add("TYPE_NAMES", names)?;
         module.add("VERSION", env!("CARGO_PKG_VERSION"))

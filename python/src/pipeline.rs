@@ -15,6 +15,14 @@ pub fn host_target() -> String {
     Target::runnable().pop().unwrap_or_default().to_string()
 }
 
+/// `OXY_TARGET` and `HL_JIT_TARGET`. Each `realize` reads them, and `os.environ` is slow.
+#[pyfunction]
+pub fn target_variables() -> (String, String) {
+    let read =
+        |name| std::env::var_os(name).unwrap_or_default().to_string_lossy().trim().to_owned();
+    (read("OXY_TARGET"), read("HL_JIT_TARGET"))
+}
+
 /// Spells out what a target's text leaves to the defaults.
 #[pyfunction]
 pub fn normalize_target(py: Python<'_>, text: &str) -> PyResult<String> {
