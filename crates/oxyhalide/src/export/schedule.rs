@@ -17,8 +17,12 @@ impl Exporter {
     pub(super) fn func_schedule(&mut self, found: &Found, all: &[Found]) -> Result<()> {
         let plan = &found.plan;
         let memoize = plan.memoize.as_ref().map(|at| at.scope(|| self.memoize(found, all)));
+        // An inlined function has no values to keep.
+        let has_site =
+            [&plan.compute, &plan.store, &plan.hoist_storage].iter().any(|s| s.is_some());
+        let root = plan.memoize.clone().filter(|_| !has_site).map(|at| (LoopLevel::root(), at));
         let schedule = plain::FuncSchedule {
-            compute: self.site(found, &plan.compute)?,
+            compute: self.site(found, &plan.compute.clone().or(root))?,
             store: self.site(found, &plan.store)?,
             hoist_storage: self.site(found, &plan.hoist_storage)?,
             dims: plan.dims.iter().map(|dim| self.dim(dim)).collect::<Result<_>>()?,

@@ -93,7 +93,7 @@ impl Func {
 
     /// Keeps the values between calls, in a cache of limited size. They are keyed by the parameters
     /// that they depend on; what they read from input images needs a
-    /// [`memoize_tag`](crate::memoize_tag).
+    /// [`memoize_tag`](crate::memoize_tag). The function is then computed at the root by default.
     #[track_caller]
     pub fn memoize(&self) -> &Self {
         self.state().plan.memoize = Some(Location::caller());

@@ -293,3 +293,31 @@ fn what_has_no_derivative_is_named() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn one_compiled_derivative_serves_every_region() -> Result<()> {
+    let x = Var::new("x");
+    let [input, weights] = ["input", "weights"].map(|name| ImageParam::new(name, Type::F32, 1));
+    let (r, running) = (RDom::new("r", weights.region()), func("running", x, 1.0));
+    running.assign(r.x(), running.at(r.x() - 1) * input.at(r.x()));
+    let by_input =
+        Checked::new(&propagate_adjoints(&running, &weights, weights.region())?.of(&input)?);
+    input.set(Buffer::from_vec(vec![2f32, 3.0, 5.0, 7.0], [4])?.with_mins([-1])?)?;
+    for (min, extent, expected) in
+        [(0, 2, [6.0, 3.0, 0.0]), (-1, 4, [82.0, 48.0, 30.0]), (1, 0, [0.0; 3])]
+    {
+        weights.set(Buffer::from_fn([extent], |_| 1f32)?.with_mins([min])?)?;
+        assert_eq!(by_input.values::<f32>(&[3]), expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_derivative_of_a_long_chain_grows_only_with_its_length() -> Result<()> {
+    let (x, input) = (Var::new("x"), ImageParam::new("input", Type::F32, 1));
+    let step = |f: Func, _| func("stage", x, f.at(x - 1) * f.at(x + 1));
+    let last = (0..2000).fold(repeat_edge(&input), step);
+    let by_input = propagate_adjoints(&last, &input, input.region())?.of(&input)?;
+    assert!((4000..4010).contains(&Pipeline::new(&by_input).funcs()?.len()));
+    Ok(())
+}

@@ -199,3 +199,57 @@ fn async_functions_run_at_the_same_time() -> Result<()> {
     Checked::new(&out).run(&[7]);
     Ok(())
 }
+
+#[test]
+fn a_memoized_function_may_be_a_tuple_with_updates_and_an_output() -> Result<()> {
+    let (x, r) = (Var::new("x"), RDom::new("r", [(1, 3)]));
+    let pair = func("pair", x, (x, 0.5));
+    let [total, half] = pair.unpack(r.x() - 1);
+    pair.assign(r.x(), (print("{}", total + r.x()), half / 2));
+    let out = func("out", x, pair.memoize().values_at(x).into_iter().sum::<Expr>());
+    for (pipeline, last) in [(Pipeline::new(&out), 6.0625), (Pipeline::new([&out, &pair]), 0.0625)]
+    {
+        let lines = printed(&pipeline);
+        for expected in [&["1", "3", "6"][..], &[]] {
+            let result = pipeline.realize_all([4])?.pop().unwrap().typed::<f32>()?;
+            assert_eq!(result[[3]], last);
+            assert_eq!(lines(), expected);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_failure_beside_an_async_function_ends_the_run() {
+    let [x, y] = vars(["x", "y"]);
+    let good = func("good", (x, y), x + y);
+    let bad = func("bad", (x, y), require(lt(y, 9), x, "too far down", ()));
+    let out = func("out", (x, y), good.at((x, y)) + bad.at((x, y + 1)) + good.at((x, y + 1)));
+    out.parallel_by(y, 4);
+    for producer in [&good, &bad] {
+        producer.compute_at(&out, y).parallel(y).async_();
+    }
+    let error = out.realize::<i32>([5, 20]).unwrap_err();
+    assert_eq!(error.message(), "requirement failed: too far down");
+    assert_eq!(values::<i32>(&out, &[1, 3]), [1, 3, 5]);
+}
+
+#[test]
+fn the_region_that_an_extern_stage_reads_may_come_from_a_call() -> Result<()> {
+    let x = Var::new("x");
+    let (input, window) = (image("input", [9], |[x]| x), Func::new("window"));
+    let stage = ExternStage::new(|mut call| {
+        let input = call.input::<i32>(0)?;
+        call.output::<i32>(0)?.fill_with(|point| input[[point[0] * 2]]);
+        Ok(())
+    });
+    let twice = ExternFn::new("twice", |n: i32| 2 * n);
+    let needs =
+        move |asked: &[(Expr, Expr)]| [(twice.call(&asked[0].0), twice.call(&asked[0].1) - 1)];
+    window.define_extern(x, &[Type::I32], stage.input(&input, needs));
+    let out = func("out", x, window.at(x + 1));
+    assert_eq!(values::<i32>(out.vectorize_by(x, 8), &[4]), [2, 4, 6, 8]);
+    let error = out.realize::<i32>([5]).unwrap_err();
+    assert_eq!(error.message(), "`input` is needed over [2..11], but its buffer covers [0..9]");
+    Ok(())
+}

@@ -256,3 +256,52 @@ fn a_placeholder_stands_for_the_remaining_dimensions() {
     let step = func("step", (x, rest), input.at((x + 1, rest)) + input.at((x, rest)));
     assert_eq!(values::<i32>(&step, &[1, 2, 2]), [1, 21, 201, 221]);
 }
+
+#[test]
+fn compaction_makes_a_list_for_each_value_of_a_pure_variable() {
+    let (y, r) = (Var::new("y"), RDom::new("r", [(1, 3), (0, 4)]));
+    let n = r.x() + 3 * r.y();
+    r.stop_when(gt(&n, 10));
+    let multiples = Compaction::new("multiples", &r, eq(&n % (y + 3), 0), (&n, f32(&n) / 2), 3);
+    assert_eq!(values::<i32>(multiples.items(), &[3, 2]), [3, 6, 9, 4, 8, 0]);
+    assert_eq!(values::<i32>(multiples.count(), &[4]), [3, 2, 2, 1]);
+}
+
+#[test]
+fn one_element_of_a_tuple_is_updated_in_place_through_a_padded_copy() -> Result<()> {
+    let x = Var::new("x");
+    let pair = func("pair", x, (undef(Type::I32), undef(Type::I32)));
+    let [a, b] = pair.unpack(x);
+    pair.assign(x, (undef(Type::I32), a - b)).vectorize_with(x, 4, TailStrategy::RoundUp);
+    let (mut first, mut second) = ([10, 20, 30], [1, -1, 2, -1, 3]);
+    let strided = ViewMut::from_strided(&mut second, &[Dim::new(0, 3, 2)])?;
+    let kernel = pair.compile(&Target::host())?;
+    kernel.call().output(ViewMut::from_slice(&mut first, [3])?).output(strided).run()?;
+    assert_eq!((first, second), ([10, 20, 30], [9, -1, 18, -1, 27]));
+    Ok(())
+}
+
+#[test]
+fn half_floats_may_be_parameters_and_accumulators() {
+    let (x, r) = (Var::new("x"), RDom::new("r", [(0, 3000)]));
+    // Adding 1 stops changing a sum once the next whole number cannot be held.
+    for (ty, stall) in [(Type::F16, 2048.0), (Type::BF16, 256.0)] {
+        let (step, total) = (Param::with_value("step", cast(ty, 1)), func("total", x, cast(ty, x)));
+        total.assign_over(&r, x, total.at(x) + &step).vectorize_by(x, 8);
+        let out = func("out", x, f32(total.compute_root().at(x)));
+        assert_eq!(values::<f32>(&out, &[3]), [stall; 3]);
+    }
+}
+
+#[test]
+fn a_bounds_query_sees_through_tables_resampling_and_boundaries() -> Result<()> {
+    let x = Var::new("x");
+    let [bytes, table, edged] =
+        ["bytes", "table", "edged"].map(|name| ImageParam::new(name, Type::U8, 1));
+    let out = func("out", x, table.at(bytes.at(x / 2 - 1) / 4) + repeat_edge(&edged).at(3 * x));
+    let (kernel, given) =
+        (out.vectorize_by(x, 16).compile(&Target::host())?, Buffer::<u8>::new([10])?);
+    let needed = kernel.call().input(&edged, &given).needed_regions(&[&[(1, 6)]])?;
+    assert_eq!(needed, [(edged, vec![(3, 7)]), (bytes, vec![(-1, 4)]), (table, vec![(0, 64)])]);
+    Ok(())
+}

@@ -44,6 +44,14 @@ fn a_sum_of_100_000_terms_is_too_deep() {
 }
 
 #[test]
+fn the_deepest_expression_compiles() {
+    let (seed, steps) = (Param::with_value("seed", 5u32), MAX_EXPRESSION_DEPTH as u32 / 2 - 2);
+    let deep = (0..steps).fold(Expr::from(seed), |value, k| (value + k) ^ (k * 7));
+    let expected = (0..steps).fold(5, |value, k| (value + k) ^ (k * 7));
+    assert_eq!(values::<u32>(&func("deep", (), deep), &[]), [expected]);
+}
+
+#[test]
 fn a_graph_with_2_to_the_60_paths_costs_only_its_nodes() {
     let x = Var::new("x");
     let expected =
