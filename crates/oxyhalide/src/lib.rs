@@ -80,6 +80,13 @@ pub use sticky::attempt;
 pub use target::Target;
 pub use var::{LoopVar, Var, vars};
 
+/// Runs the code in the manual as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/tutorial.md")]
+#[doc = include_str!("../../../docs/schedules.md")]
+#[doc = include_str!("../../../docs/errors.md")]
+struct Manual;
+
 /// Everything at the crate's root, for `use oxyhalide::prelude::*`.
 pub mod prelude {
     pub use crate::*;
