@@ -56,7 +56,7 @@ impl Pipeline {
         self
     }
 
-    /// Sends each line that [`print`](crate::print) writes to `handler` rather than to standard
+    /// Sends each line that [`print`](crate::print()) writes to `handler` rather than to standard
     /// output, in whatever is compiled from now on. Any thread may call it.
     pub fn on_print(&self, handler: impl Fn(&str) + Send + Sync + 'static) -> &Self {
         *lock(&self.0.print_handler) = Some(Arc::new(handler));

@@ -48,7 +48,7 @@ pub fn print(text: &str, values: impl List<Expr>) -> Expr {
     print_when(true, text, values)
 }
 
-/// As [`print`], but prints only where `condition` holds.
+/// As [`print()`], but prints only where `condition` holds.
 #[track_caller]
 pub fn print_when(condition: impl Into<Expr>, text: &str, values: impl List<Expr>) -> Expr {
     Expr::build([condition.into()], |[condition]| {
