@@ -51,6 +51,8 @@ pub enum Place {
     Scratch,
     /// Made by an `Allocate`, and never on the stack.
     Heap,
+    /// Made by an `Allocate` that cannot fail: one value, always on the stack.
+    Register,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -56,12 +56,21 @@ pub fn lower(
     let body = checked(cx, body, Form::Unrolled);
     let body = passes::partition(&mut cx.ir, body);
     let body = checked(cx, body, Form::Partitioned);
+    let body = passes::unroll_transposes(&mut cx.ir, body);
+    let body = checked(cx, body, Form::Partitioned);
     let body = passes::vectorize(&mut cx.ir, body, machine);
     let body = checked(cx, body, Form::Vectorized);
-    let body = passes::regroup(&mut cx.ir, body);
-    let body = checked(cx, body, Form::Vectorized);
-    let body = passes::cut_odd_vectors(&mut cx.ir, body);
-    let body = checked(cx, body, Form::Vectorized);
+    let improvements = [
+        passes::regroup,
+        passes::cut_odd_vectors,
+        passes::narrow,
+        passes::share_weights,
+        passes::carry_scans,
+    ];
+    let body = improvements.iter().fold(body, |body, pass| {
+        let body = pass(&mut cx.ir, body);
+        checked(cx, body, Form::Vectorized)
+    });
 
     cx.refuse_overflow()?;
     Ok(Lowered {

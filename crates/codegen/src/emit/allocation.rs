@@ -98,7 +98,7 @@ impl Emitter<'_> {
         if let Some(&origin) = self.frame().own_slots.get(&(buf, bytes)) {
             return Some(Slot { origin, bytes: 0 });
         }
-        if !self.has_stack_for(bytes) {
+        if !self.has_stack_for(bytes) && self.ir.buffer(buf).place != Place::Register {
             return None;
         }
         let origin = self.out.fresh_at_entry(Ty::Pointer);

@@ -7,10 +7,10 @@ use super::value::Value;
 use super::writer::Writer;
 use oxyhalide_ir::{BinOp, ExprId, Scalar, Type, UnOp};
 
-/// The least `shift` from `least_shift` on, and its `factor`, with which `n * factor >> shift` is
-/// `n / divisor` for every `n` up to `greatest`.
-fn reciprocal(divisor: u128, greatest: u128, least_shift: u32) -> Option<(u128, u32)> {
-    (least_shift..=64).find_map(|shift| {
+/// The least `shift`, and its `factor`, with which `n * factor >> shift` is `n / divisor` for every
+/// `n` up to `greatest`.
+fn reciprocal(divisor: u128, greatest: u128) -> Option<(u128, u32)> {
+    (0..64).find_map(|shift| {
         let factor = (1u128 << shift).div_ceil(divisor);
         let excess = factor * divisor - (1 << shift);
         (excess.checked_mul(greatest)? < 1 << shift).then_some((factor, shift))
@@ -70,23 +70,14 @@ impl Writer {
     /// A dividend known to be small needs a shorter factor than LLVM would find.
     fn divide_by_constant(&mut self, ty: Type, a: Value, greatest: u128, divisor: u64) -> Value {
         let bits = ty.scalar.bits();
-        let low = reciprocal(divisor.into(), greatest, 0).filter(|&(factor, shift)| {
+        let fits = |&(factor, shift): &(u128, u32)| {
             bits >= 32 && shift < bits && factor.saturating_mul(greatest) >> bits == 0
-        });
-        if let Some((factor, shift)) = low {
-            let product = self.op_constant("mul", a, factor as u64);
-            return self.op_constant("lshr", product, shift.into());
-        }
-        match reciprocal(divisor.into(), greatest, bits) {
-            Some((factor, shift)) if bits <= 16 && factor >> bits == 0 && shift < 2 * bits => {
-                let wide = self.resize(a, false, Scalar::integer(false, 2 * bits));
-                let product = self.op_constant("mul", wide, factor as u64);
-                let high = self.op_constant("lshr", product, bits.into());
-                let high = self.resize(high, false, ty.scalar);
-                self.op_constant("lshr", high, (shift - bits).into())
-            }
-            _ => self.op_constant("udiv", a, divisor),
-        }
+        };
+        let Some((factor, shift)) = reciprocal(divisor.into(), greatest).filter(fits) else {
+            return self.op_constant("udiv", a, divisor);
+        };
+        let product = self.op_constant("mul", a, factor as u64);
+        self.op_constant("lshr", product, shift.into())
     }
 
     /// Processors divide vectors only as floats, which is exact where those hold the operands.

@@ -16,12 +16,24 @@ impl Emitter<'_> {
                 .map(|&v| self.out.constant(Scalar::I64, v as u64))
                 .collect();
         }
-        let (vector, may_be_negative) = (self.expr(e), ir.range(e).lo < 0);
-        let lane = |lane: u32| {
-            let value = self.out.lane(vector, lane.into());
-            self.out.resize(value, may_be_negative, Scalar::I64)
+        let (vector, lanes, out) = (self.expr(e), ir.ty(e).lanes, &mut self.out);
+        // A move out of a vector costs two instructions, so small offsets leave several at a time.
+        let packs = |ty: &Scalar| ty.range().contains(ir.range(e)) && lanes % (64 / ty.bits()) == 0;
+        let Some(narrow) = [Scalar::U16, Scalar::U32].into_iter().find(packs) else {
+            let lane = |lane: u32| {
+                let value = out.lane(vector, lane.into());
+                out.resize(value, true, Scalar::I64)
+            };
+            return (0..lanes).map(lane).collect();
         };
-        (0..ir.ty(e).lanes).map(lane).collect()
+        let (vector, each) = (out.resize(vector, false, narrow), 64 / narrow.bits());
+        let words = out.bitcast(vector, Scalar::U64.lanes(lanes / each));
+        let lane = |lane: u32| {
+            let word = out.lane(words, (lane / each).into());
+            let lowered = out.op_constant("lshr", word, (lane % each * narrow.bits()).into());
+            out.op_constant("and", lowered, narrow.mask())
+        };
+        (0..lanes).map(lane).collect()
     }
 }
 

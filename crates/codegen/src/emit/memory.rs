@@ -37,7 +37,7 @@ impl Emitter<'_> {
         let mut at = match self.ir.buffer(buf).place {
             Place::Argument(slot) => self.argument(slot, Ty::Pointer),
             Place::Regions => self.regions,
-            Place::Scratch | Place::Heap => self.origins[&buf],
+            Place::Scratch | Place::Heap | Place::Register => self.origins[&buf],
         };
         let form = self.ir.linear(index);
         let terms = self.terms(&form);

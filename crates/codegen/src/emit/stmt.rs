@@ -79,6 +79,7 @@ impl Emitter<'_> {
         let (start, end, n) = (self.expr(l.start), self.expr(l.end), self.out.tick());
         self.out.function().is_hot = true;
         let width = self.lockstep_width(l);
+        let before = if width == 1 { "ne" } else { "slt" };
         let body = self.scoped(ScopeKind::Loop, |this| {
             let phi = format!("phi i64 [#0, %enter{n}], [%next{n}, %latch{n}]");
             let counter = this.out.effect(Scalar::Index, &phi, &[start]);
@@ -93,7 +94,7 @@ impl Emitter<'_> {
             }
             let latch = format!(
                 "  br label %latch{n}\nlatch{n}:\n  %next{n} = add nsw $0, {width}\n  \
-                 %more{n} = icmp slt i64 %next{n}, #1\n  br i1 %more{n}, label %loop{n}, label %done{n}"
+                 %more{n} = icmp {before} i64 %next{n}, #1\n  br i1 %more{n}, label %loop{n}, label %done{n}"
             );
             this.out.line(&latch, &[counter, end]);
         });

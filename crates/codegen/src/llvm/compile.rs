@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 /// Lowering has vectorised and unrolled, and the emitter has hoisted, so these few passes make code
 /// as fast as `default<O2>` does. Without `no-verify-fixpoint`, `instcombine` can abort.
 pub(super) const PASSES: &CStr = c"function(sroa<modify-cfg>,early-cse<memssa>,simplifycfg,\
-    instcombine<no-verify-fixpoint>,aggressive-instcombine,loop-mssa(licm),gvn,dse,simplifycfg)";
+    instcombine<no-verify-fixpoint>,aggressive-instcombine,loop-mssa(licm),dse,simplifycfg)";
 pub(super) const CODEGEN_LEVEL: CodeGenLevel = CodeGenLevel::Default;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

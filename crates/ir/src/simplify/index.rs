@@ -8,6 +8,8 @@ use crate::{Args, BinOp, ExprId, Ir, Linear, Node, Op, Scalar};
 
 /// Operands of one `min` or `max` are compared in pairs, so larger ones stay nested.
 const MAX_FLAT_OPERANDS: usize = 8;
+/// How far into nested choices a common factor is looked for.
+const MULTIPLE_DEPTH: u32 = 3;
 
 impl Ir {
     pub(super) fn index_operation(&mut self, node: &Node) -> ExprId {
@@ -69,7 +71,10 @@ impl Ir {
 
     /// `a / k` for a positive `k`.
     fn quotient(&mut self, mut a: Linear, k: i128) -> Linear {
-        let whole = a.take(|_, c| c % k == 0).divided(k).offset(a.constant.div_euclid(k));
+        let mut whole = a.take(|_, c| c % k == 0).divided(k).offset(a.constant.div_euclid(k));
+        for (atom, c) in a.take(|atom, _| self.is_multiple(atom, k, MULTIPLE_DEPTH)).terms {
+            whole = whole.plus(&self.atom(BinOp::Div, &self.linear(atom), &Linear::constant(k)), c);
+        }
         a.constant = a.constant.rem_euclid(k);
         let range = self.linear_range(&a).over(k);
         if range.lo == range.hi {
@@ -95,13 +100,29 @@ impl Ir {
     /// `a % k` for a positive `k`.
     fn remainder(&mut self, mut a: Linear, k: i128) -> Linear {
         a.terms.iter_mut().for_each(|term| term.1 %= k);
-        a.terms.retain(|term| term.1 != 0);
+        a.terms.retain(|term| term.1 != 0 && !self.is_multiple(term.0, k, MULTIPLE_DEPTH));
         a.constant = a.constant.rem_euclid(k);
         let periods = self.linear_range(&a).over(k);
         if periods.lo == periods.hi {
             return a.offset(-periods.lo * k);
         }
         self.atom(BinOp::Mod, &a, &Linear::constant(k))
+    }
+
+    /// Whether `k` divides every value that a choice can take, as in the shifted tail of a loop
+    /// over aligned bounds.
+    fn is_multiple(&self, atom: ExprId, k: i128, depth: u32) -> bool {
+        let choices = match self.op(atom) {
+            Op::Binary(BinOp::Min | BinOp::Max) => self.args(atom),
+            Op::Select => &self.args(atom)[1..],
+            _ => return false,
+        };
+        let divides =
+            |&(atom, c): &(ExprId, i128)| c % k == 0 || self.is_multiple(atom, k, depth - 1);
+        let mut forms = choices.iter().map(|&choice| self.linear(choice));
+        k > 1
+            && depth > 0
+            && forms.all(|form| form.constant % k == 0 && form.terms.iter().all(divides))
     }
 
     fn by_variable(&mut self, op: BinOp, a: Linear, b: Linear) -> Linear {

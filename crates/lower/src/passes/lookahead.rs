@@ -77,6 +77,10 @@ impl Lookahead {
         insert(ir, stmt, &mut hints)
     }
 
+    fn is_large(&self, ir: &Ir, buf: BufId) -> bool {
+        matches!(ir.buffer(buf).place, Place::Argument(_)) || self.large.contains(&buf)
+    }
+
     /// What a sweep will touch in the next turn of the row loop.
     fn streams(&self, ir: &mut Ir, sweep: &Sweep, next: &mut Substitution) -> Vec<Stream> {
         let l = sweep.along;
@@ -98,8 +102,7 @@ impl Lookahead {
         let (mut at_start, mut plain) = (Substitution::new(ir, firsts), ExprMap::default());
         let (trips, mut streams) = (l.extent(ir), Vec::new());
         for (buf, index) in accesses {
-            let buffer = ir.buffer(buf);
-            let is_large = matches!(buffer.place, Place::Argument(_)) || self.large.contains(&buf);
+            let (buffer, is_large) = (ir.buffer(buf), self.is_large(ir, buf));
             let step = (is_large && ir.is_pure(index)).then(|| ir.slope(index, l.var)).flatten();
             let Some(step) =
                 step.filter(|step| STREAM_STEPS.contains(&(step * f64::from(buffer.ty.bytes()))))
@@ -189,21 +192,29 @@ fn share_out(ir: &mut Ir, streams: &[Stream], sweeps: &[Sweep]) -> BTreeMap<VarI
         .filter(|sweep| sweep.rows.len() == 1)
         .map(|sweep| (sweep.along, work(ir, sweep.along), Vec::new()))
         .collect();
-    let wanted: i64 = streams.iter().map(|stream| lines(ir, stream)).sum();
-    if wanted as usize > MAX_HINTS * hosts.len() {
-        return BTreeMap::new();
-    }
     for stream in streams {
-        let host = hosts.iter_mut().max_by_key(|(_, work, hints)| 16 * work / (hints.len() + 1));
-        let (l, _, hints) = host.expect("there is a host for each hint");
-        let (trips, count) = (l.extent(ir), lines(ir, stream));
-        let surplus = ir.sub(trips, stream.trips);
-        let step = match ir.greatest(surplus).max(-ir.least(surplus)) {
-            ..=4 => ir.index(stream.step),
-            _ => {
-                let (length, trips) = (ir.scale(stream.trips, stream.step), ir.at_least(trips, 1));
-                ir.div_ceil(length, trips)
-            }
+        let count = lines(ir, stream);
+        let keeps_pace = |ir: &mut Ir, l: &Loop| {
+            let trips = l.extent(ir);
+            let surplus = ir.sub(trips, stream.trips);
+            ir.greatest(surplus).max(-ir.least(surplus)) <= 4
+        };
+        // A loop of another length may repeat each hint many times, so it must have more to do.
+        let mut has_room = |(l, work, hints): &&mut (&Loop, usize, Vec<Stmt>)| {
+            let wanted = hints.len() + count as usize;
+            wanted <= MAX_HINTS && wanted * if keeps_pace(ir, l) { 2 } else { 8 } <= *work
+        };
+        let host = hosts
+            .iter_mut()
+            .filter(&mut has_room)
+            .max_by_key(|(_, work, hints)| 16 * work / (hints.len() + 1));
+        let Some((l, _, hints)) = host else { continue };
+        let step = if keeps_pace(ir, l) {
+            ir.index(stream.step)
+        } else {
+            let trips = l.extent(ir);
+            let (length, trips) = (ir.scale(stream.trips, stream.step), ir.at_least(trips, 1));
+            ir.div_ceil(length, trips)
         };
         let done = ir.sub(ir.var(l.var), l.start);
         let (along, parts) = (ir.mul(done, step), ir.index(count));

@@ -7,9 +7,9 @@ use oxyhalide_ir::{BufId, ExprId, ExprMap, Ir, Op, Scalar, Sharing, Stmt, Store}
 use std::collections::BTreeMap;
 
 /// The widest stride that is still cheaper to load densely and pick from.
-const MAX_STRIDE: i64 = 4;
+pub(super) const MAX_STRIDE: i64 = 4;
 /// Processors shuffle fastest within blocks of this size.
-const BLOCK_BYTES: i64 = 16;
+pub(super) const BLOCK_BYTES: i64 = 16;
 
 pub(crate) fn regroup(ir: &mut Ir, stmt: Stmt) -> Stmt {
     let parts = match stmt {

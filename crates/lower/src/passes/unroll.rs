@@ -49,20 +49,23 @@ fn unroll_all(ir: &mut Ir, stmt: Stmt) -> Result<Stmt, VarId> {
     }
 }
 
+/// Whether it will have no branch once it is vectorised.
+pub(super) fn is_straight(stmt: &Stmt) -> bool {
+    !stmt.any(&mut |stmt| match stmt {
+        Stmt::For(l) => l.kind != LoopKind::Vectorized,
+        _ => matches!(stmt, Stmt::If { .. }),
+    })
+}
+
 fn is_short(ir: &Ir, l: &Loop) -> bool {
     let trips = ir.as_i64(l.end).zip(ir.as_i64(l.start)).map(|(end, start)| end - start);
     let Some(trips @ ..=SHORT_TRIPS) = trips else { return false };
     let is_plain = l.kind == LoopKind::Serial && l.partition == Partition::Auto && l.exit.is_none();
-    let mut statements = 0;
-    let mut is_straight = |stmt: &Stmt| {
-        statements += 1;
-        !matches!(stmt, Stmt::For(l) if l.kind != LoopKind::Vectorized)
-            && !matches!(stmt, Stmt::If { .. })
-    };
-    if !is_plain || l.body.any(&mut |stmt| !is_straight(stmt)) {
+    if !is_plain || !is_straight(&l.body) {
         return false;
     }
-    let mut operations = statements;
+    let mut operations = 0;
+    l.body.visit(&mut |_| operations += 1);
     ir.visit(l.body.all_exprs(), |e| {
         operations += match ir.op(e) {
             // A gather, which is a load for each lane.
