@@ -5,7 +5,7 @@ use crate::prepare::Plan;
 use crate::region::{self, Region, StageId};
 use crate::{Check, LowerError};
 use oxyhalide_ir::interval::{Interval, Intervals};
-use oxyhalide_ir::{ExprId, FuncId, Ir, Linear, Scalar, Source, Stmt};
+use oxyhalide_ir::{ExprId, FuncId, Ir, Linear, Scalar, Source, Stmt, Substitution};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -105,11 +105,23 @@ fn refuse_unbounded(
     for (d, dim) in region.iter().enumerate() {
         let extent = dim.extent(&mut cx.ir);
         // The extent of a shape is unknown, but adds no constant of this size.
-        if cx.ir.linear(extent).constant > NEARLY_ALL && cx.ir.range(extent).lo > 0 {
+        if cx.ir.linear(extent).constant > NEARLY_ALL
+            && cx.ir.range(extent).lo > 0
+            && with_unit_arguments(&mut cx.ir, extent) > NEARLY_ALL
+        {
             return Err(stage.unbounded(cx, source, d));
         }
     }
     Ok(())
+}
+
+/// The greatest that an index can be when every parameter and shape is 1. A large constant that is
+/// only the limit of a clamp is gone from that.
+fn with_unit_arguments(ir: &mut Ir, index: ExprId) -> i128 {
+    let (vars, one) = (ir.vars_in(index).to_vec(), ir.index(1));
+    let ones: Vec<_> = vars.into_iter().map(|v| (v, ir.cast(ir.scalar(ir.var(v)), one))).collect();
+    let value = Substitution::new(ir, ones).apply(ir, index);
+    ir.range(value).hi
 }
 
 /// Forms that must be at most `i32::MAX`, by condition and terms. Of those that differ only in

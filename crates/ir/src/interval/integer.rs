@@ -3,7 +3,8 @@
 use super::{Ends, Interval, Intervals};
 use crate::{BinOp, ExprId, ExprMap, Ir, Linear, ListId, Node, Op, Range, Scalar, UnOp};
 
-/// Ends of data stay within this, so that arithmetic on two of them fits 64 bits.
+/// Ends of data stay within this, so that arithmetic on two of them fits 64 bits. Their constant
+/// ranges need not show it, since the simplifier drops a clamp that it can prove idle.
 const LARGEST_END: i128 = 1 << 32;
 
 const UNKNOWN: Ends = Ends { lo: None, hi: None };
@@ -24,10 +25,7 @@ impl Intervals {
         } else {
             UNKNOWN
         };
-        if !is_index {
-            let moderate = |end: &ExprId| is_moderate(ir.range(*end));
-            ends = Ends { lo: ends.lo.filter(moderate), hi: ends.hi.filter(moderate) };
-        }
+
         let range = ir.range(e);
         let limit = if is_index { 1 << 62 } else { LARGEST_END };
         let mut constant = |end: i128| (end.abs() <= limit).then(|| ir.index(end as i64));
@@ -66,7 +64,9 @@ impl Intervals {
             Op::Cast if ir.scalar(args[0]) != Scalar::Bool => {
                 let source = self.integer(ir, args[0]);
                 if ty.range().contains(ir.range(args[0])) {
-                    return Some(source);
+                    let narrows = ir.scalar(args[0]) == Scalar::Index;
+                    let kept = |end: &ExprId| !narrows || is_moderate(ir.range(*end));
+                    return Some(Ends { lo: source.lo.filter(kept), hi: source.hi.filter(kept) });
                 }
                 source.both()?
             }
@@ -169,7 +169,10 @@ fn binary(ir: &mut Ir, op: BinOp, ty: Scalar, a: Ends, b: Ends) -> Option<Interv
         BinOp::Add => Interval { lo: ir.add(a.lo, b.lo), hi: ir.add(a.hi, b.hi) },
         BinOp::Sub => Interval { lo: ir.sub(a.lo, b.hi), hi: ir.sub(a.hi, b.lo) },
         BinOp::Mul => {
-            let reach = |i: Interval| ir.range(i.lo).union(ir.range(i.hi));
+            let reach = |i: Interval| {
+                let Range { lo, hi } = ir.range(i.lo).union(ir.range(i.hi));
+                Range::new(lo.max(-LARGEST_END), hi.min(LARGEST_END))
+            };
             let fits = Scalar::I64.range().contains(reach(a).times(reach(b)));
             (fits || ty == Scalar::Index).then_some(())?;
             match a.lo == a.hi {

@@ -10,6 +10,9 @@ pub use float::FloatInterval;
 
 use crate::{BinOp, ExprId, ExprMap, Ir, Op, Scalar, UnOp, VarId};
 
+/// The end of a 16-bit type. No region that far from the origin is there by design.
+const GIVING_UP: i128 = i16::MAX as i128;
+
 /// Inclusive `Index` bounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Interval {
@@ -168,7 +171,7 @@ impl Intervals {
     /// One end of a `select` whose arms have the ends `then` and `otherwise`.
     ///
     /// `join` (`Min` or `Max`) of the two is simpler than asking the condition, and is used unless
-    /// an arm is a constant so large that it stands for giving up.
+    /// an arm is so large that it stands for giving up.
     fn select_end(
         &mut self,
         ir: &mut Ir,
@@ -177,10 +180,7 @@ impl Intervals {
         then: ExprId,
         otherwise: ExprId,
     ) -> ExprId {
-        let gives_up = |e| {
-            ir.as_int(e).is_some_and(|v| v.abs() >= i32::MAX.into())
-                || ir.as_float(e).is_some_and(f64::is_infinite)
-        };
+        let gives_up = |e| ir.range(e).lo >= GIVING_UP || ir.range(e).hi <= -GIVING_UP;
         let asks = gives_up(then) || gives_up(otherwise);
         let truth = self.truth(ir, condition);
         if truth.always == truth.maybe {

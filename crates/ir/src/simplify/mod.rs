@@ -94,7 +94,9 @@ impl Ir {
             return Some(self.make(Op::Reinterpret, node.ty, &[source]));
         }
         let exact = self.scalar(source).is_integer() && from.range().contains(self.range(source));
-        let narrows = self.scalar(source).is_integer() && to.bits() <= from.bits();
+        // A cast to `Index` is exact, so it cannot stand in for one that wraps.
+        let narrows =
+            self.scalar(source).is_integer() && to.bits() <= from.bits() && to != Scalar::Index;
         // Vectors of indices are narrowed where they are cast to i32, so that step must stay.
         let keeps_width = self.scalar(source) != Scalar::Index || to == Scalar::Index;
         (both_integers && (exact || narrows) && keeps_width).then(|| self.cast(to, source))

@@ -275,7 +275,7 @@ impl<'a> Converter<'a> {
             (Op::Select, _) => {
                 let arms = [1, 2].map(|i| self.convert(ir, node.args[i], Use::Coordinate));
                 let condition = self.data(ir, node.args[0]);
-                let steady = ir.is_pure(condition) && arms.iter().all(|&arm| ir.is_pure(arm));
+                let steady = arms.iter().all(|&arm| ir.is_pure(arm));
                 return steady.then(|| ir.select(condition, arms[0], arms[1]));
             }
             (Op::Binary(BinOp::Shl), Some(by @ 0..31)) => power_of_two(ir, BinOp::Mul, 1 << by)?,
