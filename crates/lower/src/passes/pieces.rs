@@ -14,7 +14,10 @@ pub(crate) fn cut_odd_vectors(ir: &mut Ir, stmt: Stmt) -> Stmt {
     let (mut cutter, mut cut) = (Cutter::default(), Vec::new());
     for store in stores {
         let lanes = ir.ty(store.value).lanes;
-        if lanes.is_power_of_two() || matches!(ir.op(store.value), Op::Shuffle(_)) {
+        // The last piece of an odd length is a scalar, which cannot have a mask.
+        let masks_a_scalar = store.mask.is_some() && lanes % 2 == 1;
+        if lanes.is_power_of_two() || masks_a_scalar || matches!(ir.op(store.value), Op::Shuffle(_))
+        {
             cut.push(store);
             continue;
         }
