@@ -30,6 +30,8 @@ pub struct Report {
     pub padded_copies: usize,
 }
 
+const LARGEST_SPARE: usize = 64 << 10;
+
 pub struct Context<'a> {
     host: &'a Host<'a>,
     pub(super) threads: usize,
@@ -45,6 +47,8 @@ struct State {
     /// When tracking: the size of each scratch block by address, and the block if it is guarded.
     live: BTreeMap<usize, (usize, Option<Block>)>,
     live_bytes: usize,
+    /// Guarded blocks that were freed, by size. Mapping new ones would take most of a run's time.
+    spare: BTreeMap<usize, Vec<Block>>,
 }
 
 /// The text of a panic.
@@ -104,7 +108,9 @@ impl<'a> Context<'a> {
     fn allocate_tracked(&self, bytes: usize) -> Option<*mut u8> {
         let (memory, block) = match self.guard {
             Some(guard) => {
-                let block = Block::guarded(bytes.checked_next_multiple_of(ALIGNMENT)?, guard)?;
+                let size = bytes.checked_next_multiple_of(ALIGNMENT)?;
+                let spare = lock(&self.state).spare.get_mut(&size).and_then(Vec::pop);
+                let block = spare.or_else(|| Block::guarded(size, guard))?;
                 // Zeros would hide a read of something never written.
                 // SAFETY: the block has this many bytes.
                 unsafe { block.start().write_bytes(0xA5, bytes) };
@@ -127,7 +133,12 @@ impl<'a> Context<'a> {
             let mut state = lock(&self.state);
             let (bytes, block) = state.live.remove(&memory.addr()).expect("scratch is freed once");
             state.live_bytes -= bytes;
-            if block.is_some() {
+            if let Some(block) = block {
+                // SAFETY: the block has this many bytes, and nothing is meant to read them again.
+                unsafe { block.start().write_bytes(0x5A, bytes) };
+                if bytes <= LARGEST_SPARE {
+                    state.spare.entry(bytes.next_multiple_of(ALIGNMENT)).or_default().push(block);
+                }
                 return;
             }
         }
