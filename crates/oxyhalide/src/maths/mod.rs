@@ -28,6 +28,7 @@ pub(crate) fn expand(op: MathOp, args: &[Expr], fused: bool) -> Expr {
         MathOp::FastPow if single => float.fast_pow(x, &args[1]),
         MathOp::FastSin if single => float.fast_sin(x),
         MathOp::FastCos if single => float.fast_cos(x),
+        MathOp::FastInverseSqrt if single => float.fast_inverse_sqrt(x),
         MathOp::Exp | MathOp::FastExp => float.exp(x),
         MathOp::Log | MathOp::FastLog => float.log(x),
         MathOp::Pow | MathOp::FastPow => float.pow(x, &args[1]),

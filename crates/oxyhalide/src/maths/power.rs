@@ -1,4 +1,4 @@
-//! `pow` and `hypot`, with the special cases of C's.
+//! Powers and roots. `pow` and `hypot` have the special cases of C's.
 
 use super::float::{Float, two_to};
 use crate::{Expr, abs, eq, floor, gt, is_inf, lt, max, ne, select, sqrt};
@@ -21,6 +21,14 @@ impl Float {
 
     pub fn fast_pow(self, x: &Expr, y: &Expr) -> Expr {
         select(eq(y, 0) | eq(x, 1), 1, self.fast_exp(&(y * self.fast_log(x))))
+    }
+
+    /// Halving the exponent gives a rough root, and a quadratic in `x` times its square corrects it.
+    pub fn fast_inverse_sqrt(self, x: &Expr) -> Expr {
+        let rough = self.with_bits(0x5F20_0000 - (self.bits(x) >> 1));
+        let square = x * &rough * &rough;
+        let slope = self.mul_add(&square, 0.663_153_529_167_175_3, -1.760_929_584_503_173_8);
+        self.mul_add(slope, square, 2.102_355_480_194_092) * rough
     }
 
     pub fn hypot(self, x: &Expr, y: &Expr) -> Expr {
