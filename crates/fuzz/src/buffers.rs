@@ -76,6 +76,10 @@ impl Guarded {
         Ok(Guarded { memory, dims: dims.to_vec(), first: below as usize })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.memory.is_empty()
+    }
+
     pub fn view(&self) -> Result<AnyView<'_>> {
         let ty = self.memory.ty();
         let first = self.memory.as_ptr().wrapping_add(self.first * ty.bytes());

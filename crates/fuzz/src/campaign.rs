@@ -20,6 +20,8 @@ pub struct Campaign {
     pub time_limit: Option<Duration>,
     /// How many failures of each kind are shrunk.
     pub shrunk_per_kind: usize,
+    /// LLVM optimises the cases whose seeds are multiples of this. The rest take far less time.
+    pub optimized_every: u64,
 }
 
 const SHRINKING_TIME: Duration = Duration::from_secs(30);
@@ -65,13 +67,16 @@ impl Campaign {
         let job = || -> io::Result<()> {
             let mut worker = Worker::new(&self.program);
             while let Some(seed) = next_seed() {
-                let case = generate(seed);
+                let mut case = generate(seed);
+                if !seed.is_multiple_of(self.optimized_every) {
+                    case.leave_unoptimized();
+                }
                 let verdict = worker.check(&case)?;
-                let Some(kind) = verdict.failure_kind() else {
+                if !matches!(verdict, Verdict::Failed(_)) {
                     locked().count(seed, &case, verdict);
                     continue;
-                };
-                let is_alike = |other: &&Failure| other.verdict.failure_kind() == Some(kind);
+                }
+                let is_alike = |other: &&Failure| other.verdict.kind() == verdict.kind();
                 let alike = locked().failures.iter().filter(is_alike).count();
                 let mut failure = Failure { seed, verdict: verdict.clone(), shrunk: None };
                 if alike < self.shrunk_per_kind {
@@ -98,19 +103,14 @@ impl Tally {
     }
 
     fn count(&mut self, seed: u64, case: &Case, verdict: Verdict) {
-        match verdict {
-            Verdict::Passed(calls) => {
-                self.passed += 1;
-                self.calls += calls;
-                for directive in case.directives() {
-                    *self.directives.entry(directive).or_default() += 1;
-                }
-            }
-            Verdict::Refused(why) | Verdict::Failed(why) => {
-                let unnamed = why.split('`').step_by(2).collect::<Vec<_>>().join("_");
-                let reason = unnamed.replace(|c: char| c.is_ascii_digit() || c == '-', "");
-                self.refusals.entry(reason).or_insert((0, seed)).0 += 1;
-            }
+        if let Verdict::Refused(reason) = verdict.kind() {
+            self.refusals.entry(reason).or_insert((0, seed)).0 += 1;
+        }
+        let Verdict::Passed(calls) = verdict else { return };
+        self.passed += 1;
+        self.calls += calls;
+        for directive in case.directives() {
+            *self.directives.entry(directive).or_default() += 1;
         }
     }
 }

@@ -48,12 +48,18 @@ impl Case {
         }
     }
 
+    /// Has LLVM compile the loops as lowering wrote them.
+    pub fn leave_unoptimized(&mut self) {
+        self.schedule.retain(|line| line.head() != "unoptimized");
+        self.schedule.insert(0, Term::Apply("unoptimized".into(), Vec::new()));
+    }
+
     /// The directives that the schedule uses, its tail strategies and other choices, and its target.
     pub fn directives(&self) -> BTreeSet<String> {
         let is_query = |method: &&str| ["update", "dim", "extent", "min"].contains(method);
         let terms = self.schedule.iter().flat_map(Term::walk);
         let names = terms.filter_map(|term| match term.head() {
-            "target" => Some(term.to_string()),
+            "target" | "unoptimized" => Some(term.to_string()),
             choice if choice.starts_with(char::is_uppercase) => Some(choice.into()),
             head => head.strip_prefix('.').filter(|method| !is_query(method)).map(Into::into),
         });

@@ -5,6 +5,7 @@ use crate::build::Scope;
 use crate::term::Term;
 use crate::{Case, Malformed, Result};
 use oxyhalide::{Call, Dim, Error, ErrorKind, Guard, Kernel, Pipeline};
+use std::collections::BTreeMap;
 
 /// How a case went.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,10 +19,16 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// What two failures with one cause are likely to share.
-    pub fn failure_kind(&self) -> Option<&str> {
-        let Verdict::Failed(text) = self else { return None };
-        text.split(':').next()
+    /// The verdict without its names and numbers: what two cases with one cause are likely to share.
+    pub fn kind(&self) -> Verdict {
+        match self {
+            Verdict::Passed(_) => Verdict::Passed(0),
+            Verdict::Refused(why) => {
+                let unnamed = why.split('`').step_by(2).collect::<Vec<_>>().join("_");
+                Verdict::Refused(unnamed.replace(|c: char| c.is_ascii_digit() || c == '-', ""))
+            }
+            Verdict::Failed(why) => Verdict::Failed(why.split(':').take(1).collect()),
+        }
     }
 }
 
@@ -33,7 +40,7 @@ impl From<Malformed> for Verdict {
 
 impl From<Error> for Verdict {
     fn from(error: Error) -> Verdict {
-        let message = error.message().replace('\n', " ");
+        let message = error.message().lines().take(2).collect::<Vec<_>>().join(" ");
         match error.kind() {
             ErrorKind::Internal | ErrorKind::Backend | ErrorKind::Extern => {
                 let words = message.split(|c: char| !c.is_alphabetic()).filter(|w| w.len() > 2);
@@ -47,6 +54,7 @@ impl From<Error> for Verdict {
     }
 }
 
+type Inputs = BTreeMap<String, Guarded>;
 type Checked<T> = std::result::Result<T, Verdict>;
 
 /// A fault may crash this process.
@@ -92,7 +100,7 @@ impl Settings<'_> {
     }
 
     /// A call with its parameters, and those of `inputs` that the kernel reads.
-    fn call<'k>(&self, kernel: &'k Kernel, inputs: &'k [(String, Guarded)]) -> Result<Call<'k>> {
+    fn call<'k>(&self, kernel: &'k Kernel, inputs: &'k Inputs) -> Result<Call<'k>> {
         let threads = self.number("threads", 1)?.try_into()?;
         let mut call = kernel.call().threads(threads).guard_pages(self.guard());
         for param in kernel.params() {
@@ -101,7 +109,7 @@ impl Settings<'_> {
             call = call.param(param, value.expr()?);
         }
         for input in kernel.inputs() {
-            if let Some((_, buffer)) = inputs.iter().find(|(name, _)| name == input.name()) {
+            if let Some(buffer) = inputs.get(input.name()) {
                 call = call.input(input, buffer.view()?);
             }
         }
@@ -122,13 +130,17 @@ struct Kernels {
 
 impl Kernels {
     fn new(case: &Case) -> Checked<Kernels> {
-        let [mut scheduled, mut plain] = [(); 2].map(|()| Scope::default());
-        plain.run_all(&case.algorithm)?;
+        let [mut scheduled, mut reference] = [(); 2].map(|()| Scope::default());
         scheduled.run_all(&case.algorithm)?;
         scheduled.run_all(&case.schedule)?;
-        let reference = if scheduled.regroups_floats { &scheduled } else { &plain };
+        reference.extends_inputs = true;
+        reference.run_all(&case.algorithm)?;
+        if scheduled.regroups_floats {
+            reference.run_all(&case.schedule)?;
+        }
         let evaluator = scheduled.target.clone().with_evaluator();
         let oracle = Pipeline::new(&reference.outputs).compile(&evaluator)?;
+        oxyhalide_codegen::llvm::set_optimizing(!scheduled.is_unoptimized);
         let compiled = Pipeline::new(&scheduled.outputs).compile(&scheduled.target)?;
         Ok(Kernels { compiled, oracle })
     }
@@ -138,7 +150,7 @@ impl Kernels {
             .map(|func| layout(settings.get(func.name()).ok_or("an output has no region")?, None));
         let shapes = shapes.collect::<Result<Vec<_>>>()?;
         let inputs = self.inputs(settings, &shapes)?;
-        let run = |kernel: &Kernel| -> Result<_> {
+        let run = |kernel: &Kernel, inputs: &Inputs| -> Result<_> {
             let mut outputs = Vec::new();
             for (func, dims) in kernel.outputs().iter().zip(&shapes) {
                 for (element, &ty) in func.types().iter().enumerate() {
@@ -146,7 +158,7 @@ impl Kernels {
                     outputs.push((settings.buffer(&name, ty, dims)?, name));
                 }
             }
-            let mut call = settings.call(kernel, &inputs)?;
+            let mut call = settings.call(kernel, inputs)?;
             for (buffer, _) in &mut outputs {
                 call = call.output(buffer.view_mut()?);
             }
@@ -154,7 +166,9 @@ impl Kernels {
             drop(call);
             Ok(outcome.map(|()| outputs))
         };
-        let (actual, expected) = match (run(&self.compiled)?, run(&self.oracle)?) {
+        let actual = run(&self.compiled, &inputs)?;
+        let inputs = self.inhabited(settings, inputs)?;
+        let (actual, expected) = match (actual, run(&self.oracle, &inputs)?) {
             (Ok(actual), Ok(expected)) => (actual, expected),
             (Ok(_), Err(error)) => {
                 return Err(Verdict::Failed(format!(
@@ -176,15 +190,26 @@ impl Kernels {
         Ok(())
     }
 
+    /// The evaluator may read an input of which the kernel needs nothing.
+    fn inhabited(&self, settings: &Settings, mut inputs: Inputs) -> Result<Inputs> {
+        for input in self.oracle.inputs() {
+            if inputs.get(input.name()).is_none_or(Guarded::is_empty) {
+                let point = vec![Dim::new(0, 1, 1); input.rank()];
+                inputs.insert(input.name().into(), settings.buffer("", input.ty(), &point)?);
+            }
+        }
+        Ok(inputs)
+    }
+
     /// A buffer for each input: over the region given, or else the one that a bounds query names.
-    fn inputs(&self, settings: &Settings, outputs: &[Vec<Dim>]) -> Result<Vec<(String, Guarded)>> {
+    fn inputs(&self, settings: &Settings, outputs: &[Vec<Dim>]) -> Result<Inputs> {
         let needed = Term::Name("needed".into());
         let shape = |name: &str| settings.get(name).unwrap_or(&needed);
-        let mut inputs = Vec::new();
+        let mut inputs = Inputs::new();
         for input in self.compiled.inputs() {
             if let Ok(dims) = layout(shape(input.name()), None) {
                 inputs
-                    .push((input.name().into(), settings.buffer(input.name(), input.ty(), &dims)?));
+                    .insert(input.name().into(), settings.buffer(input.name(), input.ty(), &dims)?);
             }
         }
         let region = |dims: &Vec<Dim>| dims.iter().map(|dim| (dim.min, dim.extent)).collect();
@@ -192,10 +217,10 @@ impl Kernels {
         let regions: Vec<_> = regions.iter().map(Vec::as_slice).collect();
         let queried = settings.call(&self.compiled, &inputs)?.needed_regions(&regions)?;
         for (input, region) in queried {
-            if inputs.iter().all(|(name, _)| name != input.name()) {
+            if !inputs.contains_key(input.name()) {
                 let dims = layout(shape(input.name()), Some(&region))?;
                 inputs
-                    .push((input.name().into(), settings.buffer(input.name(), input.ty(), &dims)?));
+                    .insert(input.name().into(), settings.buffer(input.name(), input.ty(), &dims)?);
             }
         }
         Ok(inputs)

@@ -26,13 +26,16 @@ enum Command {
         /// How many failures of each kind to shrink.
         #[arg(long, default_value_t = 2)]
         shrink: usize,
+        /// Has LLVM optimise only the cases whose seeds are multiples of this, to save time.
+        #[arg(long, default_value_t = 1)]
+        optimized_every: u64,
     },
     /// Prints the case of a seed.
     Show { seed: u64 },
     /// Checks the case in a file, or that of a seed.
     Check {
         case: PathBuf,
-        /// Spends up to this many seconds shrinking it, if it fails.
+        /// Spends up to this many seconds shrinking it, if it fails or is refused.
         #[arg(long, default_value_t = 0)]
         shrink: u64,
     },
@@ -44,9 +47,16 @@ fn main() -> Result<ExitCode, Malformed> {
     let program = std::env::current_exe()?;
     let mut failed = false;
     match Command::parse() {
-        Command::Run { from, count, jobs, seconds, shrink } => {
+        Command::Run { from, count, jobs, seconds, shrink, optimized_every } => {
             let (seeds, time_limit) = (from..from + count, seconds.map(Duration::from_secs));
-            let campaign = Campaign { program, seeds, jobs, time_limit, shrunk_per_kind: shrink };
+            let campaign = Campaign {
+                program,
+                seeds,
+                jobs,
+                time_limit,
+                shrunk_per_kind: shrink,
+                optimized_every,
+            };
             let tally = campaign.run(|failure| println!("{failure}"))?;
             println!("{tally}");
             failed = !tally.failures.is_empty();
@@ -60,7 +70,7 @@ fn main() -> Result<ExitCode, Malformed> {
             let mut worker = Worker::new(&program);
             let mut verdict = worker.check(&case)?;
             failed = matches!(verdict, Verdict::Failed(_));
-            if failed && seconds > 0 {
+            if !matches!(verdict, Verdict::Passed(_)) && seconds > 0 {
                 (case, verdict) = shrink(&mut worker, case, verdict, Duration::from_secs(seconds))?;
                 print!("{case}");
             }

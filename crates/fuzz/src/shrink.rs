@@ -13,12 +13,15 @@ pub fn shrink(
     patience: Duration,
 ) -> io::Result<(Case, Verdict)> {
     let mut shrinker = Shrinker { worker, case, verdict, deadline: Instant::now() + patience };
+    shrinker.try_edit(Case::leave_unoptimized)?;
     loop {
         let before = shrinker.case.clone();
         shrinker.remove_lines()?;
         shrinker.bypass_functions()?;
         shrinker.simplify_terms()?;
         if shrinker.case == before {
+            shrinker.deadline = Instant::now() + patience;
+            shrinker.try_edit(|case| case.schedule.retain(|line| line.head() != "unoptimized"))?;
             return Ok((shrinker.case, shrinker.verdict));
         }
     }
@@ -40,7 +43,7 @@ impl Shrinker<'_> {
             return Ok(false);
         }
         let verdict = self.worker.check(&candidate)?;
-        let still_fails = verdict.failure_kind() == self.verdict.failure_kind();
+        let still_fails = verdict.kind() == self.verdict.kind();
         if still_fails {
             (self.case, self.verdict) = (candidate, verdict);
         }
@@ -48,10 +51,12 @@ impl Shrinker<'_> {
     }
 
     fn remove_lines(&mut self) -> io::Result<()> {
-        self.try_edit(|case| case.schedule.retain(|line| line.head() == "target"))?;
+        self.try_edit(|case| case.schedule.retain(|line| !line.head().starts_with(['.', '='])))?;
         for section in (0..3).rev() {
             for line in (0..self.case.sections()[section].len()).rev() {
-                self.try_edit(|case| drop(case.section_mut(section).remove(line)))?;
+                if self.case.sections()[section][line].head() != "unoptimized" {
+                    self.try_edit(|case| drop(case.section_mut(section).remove(line)))?;
+                }
             }
         }
         Ok(())

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 /// Processor time, so that a busy machine makes no case fail.
-const CPU_SECONDS: u32 = 20;
+const CPU_SECONDS: u32 = 15;
 /// For a deadlock, which uses none.
 const WALL_SECONDS: u32 = 240;
 const MEMORY_BYTES: u64 = 6 << 30;

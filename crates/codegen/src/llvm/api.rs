@@ -15,7 +15,7 @@ impl Ref {
     pub const NULL: Ref = Ref(std::ptr::null_mut());
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 #[allow(dead_code, reason = "mirrors LLVMCodeGenOptLevel")]
 pub enum CodeGenLevel {

@@ -7,13 +7,26 @@ use super::{Llvm, LlvmError, failed, lock};
 use crate::cpu::Cpu;
 use std::cell::Cell;
 use std::ffi::{CStr, c_void};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 /// Lowering has vectorised and unrolled, and the emitter has hoisted, so these few passes make code
 /// as fast as `default<O2>` does. Without `no-verify-fixpoint`, `instcombine` can abort.
 pub(super) const PASSES: &CStr = c"function(sroa<modify-cfg>,early-cse<memssa>,simplifycfg,\
     instcombine<no-verify-fixpoint>,aggressive-instcombine,loop-mssa(licm),dse,simplifycfg)";
-pub(super) const CODEGEN_LEVEL: CodeGenLevel = CodeGenLevel::Default;
+const CODEGEN_LEVEL: CodeGenLevel = CodeGenLevel::Default;
+
+static OPTIMIZING: AtomicBool = AtomicBool::new(true);
+
+/// Turns optimisation off for the whole process, or back on. It is for the fuzzer, whose time is
+/// otherwise nearly all LLVM's.
+pub fn set_optimizing(optimizing: bool) {
+    OPTIMIZING.store(optimizing, Ordering::Relaxed);
+}
+
+pub(super) fn codegen_level() -> CodeGenLevel {
+    if OPTIMIZING.load(Ordering::Relaxed) { CODEGEN_LEVEL } else { CodeGenLevel::None }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Emit {
@@ -70,7 +83,9 @@ impl Llvm {
         // SAFETY: the context and the machine are this thread's.
         self.in_context(|context| unsafe {
             let module = parse(api, context, &[&machine.header, text].concat())?;
-            optimize(api, module, machine.machine, PASSES)?;
+            if machine.level != CodeGenLevel::None {
+                optimize(api, module, machine.machine, PASSES)?;
+            }
             write(api, module, machine.machine, emit)
         })
     }

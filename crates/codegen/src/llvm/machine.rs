@@ -1,7 +1,7 @@
 //! LLVM's target machines. They are kept between compiles, because each builds large tables.
 
-use super::api::{Api, CODE_MODEL_DEFAULT, RELOC_PIC, RELOC_STATIC, Ref, c_string};
-use super::compile::CODEGEN_LEVEL;
+use super::api::{Api, CODE_MODEL_DEFAULT, CodeGenLevel, RELOC_PIC, RELOC_STATIC, Ref, c_string};
+use super::compile::codegen_level;
 use super::{Llvm, LlvmError, failed, lock};
 use crate::cpu::{Cpu, Family, Isa};
 
@@ -29,6 +29,7 @@ pub(super) struct TargetMachine {
     pub machine: Ref,
     /// What a module must begin with, on one line so that LLVM's line numbers stay ours.
     pub header: String,
+    pub level: CodeGenLevel,
     cpu: Cpu,
 }
 
@@ -39,8 +40,8 @@ impl Llvm {
     }
 
     pub(super) fn take_machine(&self, cpu: &Cpu) -> Result<TargetMachine, LlvmError> {
-        let mut idle = lock(&self.idle_machines);
-        if let Some(place) = idle.iter().rposition(|machine| machine.cpu == *cpu) {
+        let (mut idle, level) = (lock(&self.idle_machines), codegen_level());
+        if let Some(place) = idle.iter().rposition(|m| m.cpu == *cpu && m.level == level) {
             return Ok(idle.swap_remove(place));
         }
         let triple = match cpu.llvm_triple() {
@@ -69,7 +70,7 @@ impl Llvm {
                 c_triple.as_ptr(),
                 name.as_ptr(),
                 features.as_ptr(),
-                CODEGEN_LEVEL,
+                level,
                 if cpu.isa.family() == Family::Wasm { RELOC_STATIC } else { RELOC_PIC },
                 CODE_MODEL_DEFAULT,
             );
@@ -80,7 +81,7 @@ impl Llvm {
             let layout = api.take_message((api.LLVMCopyStringRepOfTargetData)(data));
             (api.LLVMDisposeTargetData)(data);
             let header = format!("target datalayout = \"{layout}\" target triple = \"{triple}\" ");
-            Ok(TargetMachine { machine, header, cpu: cpu.clone() })
+            Ok(TargetMachine { machine, header, level, cpu: cpu.clone() })
         }
     }
 

@@ -9,7 +9,7 @@ mod search;
 mod worker;
 
 pub use combine::Part;
-pub use compile::Emit;
+pub use compile::{Emit, set_optimizing};
 pub use link::Loaded;
 pub use search::{MIN_VERSION, set_bundled_library};
 
@@ -61,7 +61,7 @@ impl Llvm {
 
     /// Everything besides the IR and the `Cpu` that decides what machine code comes out.
     pub fn fingerprint(&self) -> impl std::hash::Hash {
-        (self.version, &self.host, compile::PASSES, compile::CODEGEN_LEVEL as u32)
+        (self.version, &self.host, compile::PASSES, compile::codegen_level() as u32)
     }
 }
 

@@ -22,6 +22,11 @@ pub(crate) struct Scope {
     pub target: Target,
     /// Whether the schedule regroups a reduction of floats, which changes how it rounds.
     pub regroups_floats: bool,
+    /// Whether LLVM is to leave the code as lowering wrote it, which is several times quicker.
+    pub is_unoptimized: bool,
+    /// Whether a read outside an input gives some number rather than an error. The evaluator makes
+    /// reads that the compiler proves not to matter, such as those of `a(x) - a(x)`.
+    pub extends_inputs: bool,
 }
 
 impl Scope {
@@ -36,6 +41,10 @@ impl Scope {
             ("=", [Term::Apply(name, args), values]) => self.define(name, args, values),
             ("outputs", funcs) => {
                 self.outputs = self.each(funcs, Value::func)?;
+                Ok(())
+            }
+            ("unoptimized", []) => {
+                self.is_unoptimized = true;
                 Ok(())
             }
             ("target", words) => {
@@ -107,7 +116,10 @@ impl Scope {
         }
         if let Some(callee) = self.names.get(head) {
             let coordinates = operands.iter().map(Value::expr).collect::<Result<Vec<_>>>()?;
-            let values = callee.source()?.values_at(coordinates);
+            let values = match callee {
+                Value::Image(image) if self.extends_inputs => vec![extended(image, coordinates)],
+                _ => callee.source()?.values_at(coordinates),
+            };
             let mut values: Vec<_> = values.into_iter().map(Value::Expr).collect();
             return Ok(if values.len() == 1 { values.remove(0) } else { Value::List(values) });
         }
@@ -133,6 +145,15 @@ impl Scope {
         let region: Vec<_> = region.into_iter().map(Some).collect();
         Ok(Value::Func(extension.apply(source.source()?, &region)))
     }
+}
+
+fn extended(image: &ImageParam, mut coordinates: Vec<Expr>) -> Expr {
+    let mut inside = Expr::from(true);
+    for (at, (min, extent)) in coordinates.iter_mut().zip(image.region()) {
+        let nearest = oxyhalide::clamp(&*at, &min, &min + extent - 1);
+        inside &= oxyhalide::eq(std::mem::replace(at, nearest.clone()), nearest);
+    }
+    oxyhalide::select(inside, image.at(coordinates), oxyhalide::cast(image.ty(), 93))
 }
 
 /// An extern stage that mixes the bits of each point of `source` with those of the next along x.

@@ -21,8 +21,11 @@ impl Generator {
         for name in &["a", "b", "c"][..inputs] {
             self.input(name, rank);
         }
+        if self.chance_in(Theme::Arithmetic, 35, 8) {
+            self.lookup_table();
+        }
         let count = match self.theme {
-            Theme::Arithmetic => 1,
+            Theme::Arithmetic | Theme::DotProducts => 1,
             Theme::Reductions | Theme::Bounds => self.rng.usize(1..=3),
             Theme::Sharing => self.rng.usize(3..=4),
             Theme::Anything | Theme::Sliding => self.rng.usize(2..=4),
@@ -31,7 +34,7 @@ impl Generator {
         let mut outputs = Vec::new();
         for left in (0..count).rev() {
             let is_sibling = self.chance_in(Theme::Sharing, 75, 15) && left > 0;
-            let callees = match is_sibling && unread.len() < 3 {
+            let callees = match unread.is_empty() || (is_sibling && unread.len() < 3) {
                 true => vec![self.pick(&self.callable.clone())],
                 false => std::mem::take(&mut unread),
             };
@@ -58,7 +61,10 @@ impl Generator {
     }
 
     fn input(&mut self, name: &str, rank: usize) {
-        let (ty, rank, is_extended) = (self.value_type(), self.near(rank), self.chance(40));
+        let (mut ty, rank, is_extended) = (self.value_type(), self.near(rank), self.chance(40));
+        if self.theme == Theme::DotProducts {
+            ty = self.pick(&[Type::U8, Type::I8, Type::I16]);
+        }
         self.define(format!("{name} = input({ty}, {rank})"));
         let (name, types) = (name.to_owned(), vec![ty]);
         self.sources.push(Source {
@@ -72,6 +78,26 @@ impl Generator {
         let image = self.sources.len() - 1;
         let read = if is_extended { self.extend(image, "") } else { image };
         self.callable.push(read);
+    }
+
+    fn lookup_table(&mut self) {
+        let (ty, is_image) = (self.value_type(), self.chance(50));
+        self.define(match is_image {
+            true => format!("t = input({ty}, 1)"),
+            false => format!("t(x) = {ty}(x * x * 37 + p)"),
+        });
+        let (name, types, stages) =
+            ("t".into(), vec![ty], vec![Vec::new(); usize::from(!is_image)]);
+        self.sources.push(Source {
+            name,
+            types,
+            rank: 1,
+            is_image,
+            stages,
+            spread: 256,
+            ..Source::default()
+        });
+        self.table = Some(self.sources.len() - 1);
     }
 
     /// A boundary condition around a source.
@@ -127,7 +153,14 @@ impl Generator {
         let width =
             if self.chance_in(Theme::Arithmetic, 60, 14) { self.rng.usize(2..=3) } else { 1 };
         let types: Vec<Type> = (0..width).map(|_| self.value_type()).collect();
+        let is_dot = self.theme == Theme::DotProducts;
+        let types = if is_dot {
+            vec![self.pick(&[Type::I32, Type::I32, Type::U32, Type::I16])]
+        } else {
+            types
+        };
         let updates = match self.chance_in(Theme::Reductions, 75, 22) {
+            _ if is_dot => 1,
             true => self.pick(&[1, 1, 1, 2]),
             false => 0,
         };

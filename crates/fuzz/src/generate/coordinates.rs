@@ -17,7 +17,7 @@ impl Generator {
         self.call_at(ty, callee, coordinates)
     }
 
-    fn call_at(&mut self, ty: Type, callee: usize, coordinates: Vec<String>) -> String {
+    pub(super) fn call_at(&mut self, ty: Type, callee: usize, coordinates: Vec<String>) -> String {
         let Source { name, types, .. } = &self.sources[callee];
         let (element, mut call) =
             (self.rng.usize(..types.len()), format!("{name}({})", coordinates.join(", ")));
@@ -25,6 +25,21 @@ impl Generator {
             call += &format!("[{element}]");
         }
         if types[element] == ty { call } else { format!("{ty}({call})") }
+    }
+
+    /// An entry of the table, if the case has one, at an index that is data.
+    pub(super) fn lookup(&mut self, ty: Type) -> Option<String> {
+        let (table, callee) = (self.table?, self.pick(&self.callable.clone()));
+        let (data, size) =
+            (self.call(Type::I32, callee), self.pick(&[2, 4, 5, 8, 16, 17, 32, 50, 64, 128]));
+        let index = match self.rng.u8(..6) {
+            0 => format!("i32(u8({data}))"),
+            1 => format!("i32(u8({data}) >> {})", self.rng.u8(1..7)),
+            2 => format!("{data} % {size}"),
+            3 => format!("i32(i8({data}) / 16)"),
+            _ => format!("clamp({data}, {}, {})", self.word("0 0 -3"), size - 1),
+        };
+        Some(self.call_at(ty, table, vec![index]))
     }
 
     /// Any variable of the current definition, or a parameter if it has none.

@@ -128,10 +128,10 @@ impl Generator {
 
     /// Makes loops vectors, unrolled or parallel, and chooses how they are partitioned.
     pub(super) fn choose_kinds(&mut self, nest: &mut Nest) {
-        if self.chance_in(Theme::Arithmetic, 90, 45) {
+        if self.theme == Theme::DotProducts || self.chance_in(Theme::Arithmetic, 90, 45) {
             self.widen(nest, true);
         }
-        if self.chance(6) {
+        if self.chance_in(Theme::DotProducts, 60, 6) {
             self.widen(nest, true);
         }
         if self.chance(22) {

@@ -37,6 +37,8 @@ enum Theme {
     Sharing,
     /// Folds with predicates, split by `rfactor` or made atomic.
     Reductions,
+    /// Sums of products of narrow integers, atomic and in vectors.
+    DotProducts,
     /// Coordinates whose bounds are hard to infer.
     Bounds,
     /// Deep expressions of every type, in vectors.
@@ -74,6 +76,8 @@ struct Generator {
     domain_vars: Vec<String>,
     /// The sources that it may call.
     callable: Vec<usize>,
+    /// A source of one dimension that is only ever read at a coordinate made from data.
+    table: Option<usize>,
     /// Whether every coordinate so far stays near the variable of its dimension.
     is_local: bool,
     names_made: usize,
@@ -87,7 +91,7 @@ impl Generator {
             Anything, Anything, Sliding, Sliding, Sliding, Sharing, Reductions, Reductions, Bounds,
             Arithmetic,
         ];
-        let theme = themes[rng.usize(..themes.len())];
+        let theme = if rng.u8(..25) == 0 { DotProducts } else { themes[rng.usize(..themes.len())] };
         let (case, scope, sources, pure_vars, domain_vars, callable, names_made) =
             Default::default();
         Generator {
@@ -99,6 +103,7 @@ impl Generator {
             pure_vars,
             domain_vars,
             callable,
+            table: None,
             is_local: true,
             names_made,
         }

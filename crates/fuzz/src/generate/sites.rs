@@ -33,6 +33,8 @@ pub(super) struct Placed {
     bodies: Vec<Vec<Site>>,
     nests: Vec<Nest>,
     redundancy: usize,
+    /// The function that it shares loops with.
+    partner: Option<usize>,
 }
 
 impl Generator {
@@ -125,12 +127,12 @@ impl Generator {
         if may_default && copies <= MAX_INLINED_COPIES && self.chance(percent) {
             let (bodies, inlined) = (vec![legal.clone(); stages.len()], Some(copies));
             self.sources[func].placed =
-                Placed { inlined, around: legal, bodies, nests: Vec::new(), redundancy: nested };
+                Placed { inlined, around: legal, bodies, redundancy: nested, ..Placed::default() };
             return;
         }
 
         let partner =
-            self.chance_in(Theme::Sharing, 90, 25).then(|| self.partner(func, &legal)).flatten();
+            self.chance_in(Theme::Sharing, 95, 45).then(|| self.partner(func, &legal)).flatten();
         let position = match partner {
             Some(partner) => legal
                 .iter()
@@ -146,7 +148,7 @@ impl Generator {
         };
         self.choose_storage(func, &around);
         let redundancy = if around.is_empty() { 1 } else { nested };
-        self.sources[func].placed = Placed { around, redundancy, ..Placed::default() };
+        self.sources[func].placed = Placed { around, redundancy, partner, ..Placed::default() };
         self.schedule_stages(func, partner);
     }
 
@@ -166,10 +168,12 @@ impl Generator {
         let mut needing = vec![func];
         let mut next = 0;
         while let Some(&source) = needing.get(next) {
-            let mut readers: Vec<_> =
-                self.readers(source).into_iter().map(|reader| reader.0).collect();
-            readers.dedup();
-            needing.extend(readers);
+            let partner = |func: usize| self.sources[func].placed.partner;
+            let sharers = (0..self.sources.len()).filter(|&other| partner(other) == Some(source));
+            let readers = self.readers(source).into_iter().map(|reader| reader.0);
+            for func in readers.chain(sharers).chain(partner(source)) {
+                needing.extend((!needing.contains(&func)).then_some(func));
+            }
             next += 1;
         }
         let suits = |&other: &usize| {
@@ -208,7 +212,8 @@ impl Generator {
     /// Gives the function that `rfactor` made, if it was used.
     fn schedule_alone(&mut self, func: usize, index: usize, nest: &mut Nest) -> Option<usize> {
         let has_domain = self.all_loops(nest).iter().any(|var| var.starts_with('r'));
-        if has_domain && self.chance_in(Theme::Reductions, 30, 15) {
+        let is_dot = self.theme == Theme::DotProducts;
+        if has_domain && (is_dot || self.chance_in(Theme::Reductions, 30, 15)) {
             self.apply(nest, "atomic()".into());
         }
         let steps = if self.sources[func].is_output {

@@ -54,7 +54,7 @@ impl Generator {
         let Some(outermost) = vars.last().cloned() else { return };
         if slides && self.chance(30) {
             let var = if self.chance(60) { outermost } else { self.pick(&vars) };
-            let fold = self.word("4 5 6 8 8 11 16 16 32");
+            let fold = self.word("5 6 8 8 11 16 16 24 32");
             self.direct(format!("{name}.fold_storage({var}, {fold})"));
         }
         self.rng.shuffle(&mut vars);

@@ -8,6 +8,9 @@ impl Generator {
     pub(super) fn update(&mut self, func: usize, callees: &[usize]) {
         let Source { name, types, rank, .. } = self.sources[func].clone();
         self.domain_vars.clear();
+        if self.theme == Theme::DotProducts {
+            return self.dot_product(func, callees);
+        }
         let domain = self.chance_in(Theme::Reductions, 95, 70).then(|| self.domain());
         let is_pure: Vec<bool> = (0..rank).map(|_| self.chance(75)).collect();
         self.pure_vars = (0..rank).filter(|&d| is_pure[d]).map(|d| VARS[d]).collect();
@@ -59,6 +62,24 @@ impl Generator {
             self.is_local = false;
             self.sources[func].spread += 10;
         }
+    }
+
+    fn dot_product(&mut self, func: usize, callees: &[usize]) {
+        let Source { name, types, rank, .. } = self.sources[func].clone();
+        let (domain, extent) = (self.new_name("r"), self.word("2 4 4 8 16 16 32 35 64 n"));
+        self.define(format!("{domain} = rdom([0, {extent}])"));
+        let along =
+            self.pick(&["", "", "x + ", "x * 2 + ", "x * 4 + "][..if rank > 0 { 5 } else { 1 }]);
+        let [a, b] = [callees[0], callees[callees.len() - 1]].map(|callee| {
+            let first = format!("{}{domain}.x", if self.chance(70) { along } else { "" });
+            let rest = (1..3).map(|dim| if dim < rank { VARS[dim].into() } else { "0".into() });
+            let at = [first].into_iter().chain(rest).take(self.sources[callee].rank).collect();
+            self.sources[callee].spread = 20;
+            self.call_at(types[0], callee, at)
+        });
+        let own = format!("{name}({})", VARS[..rank].join(", "));
+        self.add_stage(func, format!("{own} = over({domain}, {own} + {a} * {b})"), 0);
+        self.is_local = false;
     }
 
     fn domain(&mut self) -> String {

@@ -44,6 +44,11 @@ impl Generator {
             let depth = self.rng.u32(..3);
             terms.push(format!("({})", self.value(ty, depth)));
         }
+        terms.extend(self.chance(40).then(|| self.lookup(ty)).flatten());
+        if ty == F32 && self.chance(20) {
+            // A long chain of dependent operations.
+            terms[0] = format!("{}({} * 0.01)", self.word("exp exp fast_exp tanh"), terms[0]);
+        }
         let mut sum = terms.remove(0);
         for term in terms {
             sum = match ty {
@@ -80,6 +85,9 @@ impl Generator {
 
     fn leaf(&mut self, ty: Type) -> String {
         let callee = self.pick(&self.callable.clone());
+        if let Some(entry) = self.chance(20).then(|| self.lookup(ty)).flatten() {
+            return entry;
+        }
         match self.rng.u32(..8) {
             0 if ty != Bool => self.constant(ty),
             1 if ty != Bool => format!("{ty}({})", self.variable()),
@@ -171,7 +179,10 @@ impl Generator {
                 format!("(({a}) {} {})", self.word("/ %"), self.word("0 1 2 3 7 8 10 64 100 127"))
             }
             12 => format!("(({a}) {} {count})", self.word("<< >> >>")),
-            13 => format!("(({a}) {} ({ty}({}) % 70 - 3))", self.word("<< >>"), self.leaf(ty)),
+            13 => {
+                let callee = self.pick(&self.callable.clone());
+                format!("(({a}) {} ({} % 70 - 3))", self.word("<< >>"), self.call(ty, callee))
+            }
             14 | 15 => format!("{}({a}, {b})", self.word("min max")),
             16..=18 => {
                 let name = self.word(

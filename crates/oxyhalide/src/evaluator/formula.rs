@@ -8,6 +8,8 @@ struct Term {
     op: Op,
     ty: Scalar,
     operands: Vec<usize>,
+    /// Of a `Sum`: one for each operand, and then the constant.
+    factors: Vec<i64>,
 }
 
 /// A scalar expression that reads no memory, ready to evaluate.
@@ -30,6 +32,7 @@ impl Formula {
             op: ir.op(e),
             ty: ir.scalar(e),
             operands: ir.args(e).iter().map(|a| order.partition_point(|o| o < a)).collect(),
+            factors: if let Op::Sum(list) = ir.op(e) { ir.list(list).into() } else { Vec::new() },
         });
         Formula { terms: terms.collect() }
     }
@@ -46,6 +49,12 @@ impl Formula {
                 (Op::Const(bits), _) => bits,
                 (Op::Var(var), ty) => variable(var) & ty.mask(),
                 (Op::Promise, _) if !(nth(1)..=nth(2)).contains(&nth(0)) => return None,
+                (Op::Sum(_), _) => {
+                    let mut terms = term.operands.iter().map(number).chain([1]).zip(&term.factors);
+                    exact(
+                        terms.try_fold(0i128, |sum, (n, &c)| sum.checked_add(n * i128::from(c)))?,
+                    )?
+                }
                 (Op::Binary(BinOp::Add), Scalar::Index) => exact(nth(0) + nth(1))?,
                 (Op::Binary(BinOp::Sub), Scalar::Index) => exact(nth(0) - nth(1))?,
                 (Op::Binary(BinOp::Mul), Scalar::Index) => exact(nth(0) * nth(1))?,
