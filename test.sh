@@ -1,12 +1,16 @@
 #!/usr/bin/env bash
 # Runs every test. With --quick, leaves out those that have `slow` in their name or module.
+# With --all-targets, also runs libraries for every other processor and system, under emulators.
 set -euo pipefail
 cd "$(dirname "$0")"
 
 case "$*" in
-  "") skip=() ;;
+  "" | --all-targets) skip=() ;;
   --quick) skip=(--skip slow) ;;
-  *) echo "usage: $0 [--quick]" >&2; exit 2 ;;
+  *) echo "usage: $0 [--quick | --all-targets]" >&2; exit 2 ;;
 esac
 
+[[ $* == --quick ]] || cli/tests/install-tools.sh "$@"
+
 cargo test --workspace --locked --no-fail-fast -- ${skip[@]+"${skip[@]}"}
+[[ $* != --all-targets ]] || cargo test --workspace --locked --tests -- --ignored libraries::

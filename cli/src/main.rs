@@ -1,5 +1,7 @@
 //! The `oxy` command: arguments and printing.
 
+mod compile;
+
 use clap::{Args, Parser, Subcommand};
 use oxyhalide_catalog::{ENTRIES, Execution, Request};
 use std::error::Error;
@@ -16,6 +18,8 @@ enum Command {
     List,
     /// Run a pipeline on a photograph or on .npy files
     Run(Run),
+    /// Compile a pipeline into a library for C and C++
+    Compile(compile::Compile),
     /// Show or empty the cache of compiled code
     #[command(subcommand)]
     Cache(Cache),
@@ -63,6 +67,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::List => list(out),
         Command::Run(arguments) => run(arguments, out),
+        Command::Compile(arguments) => compile::compile(arguments, out),
         Command::Cache(action) => cache(action, out),
     };
     match outcome {

@@ -5,6 +5,7 @@ import os as _os
 from . import BoundaryConditions as BoundaryConditions, _native
 from ._buffer import Buffer as Buffer, BufferDimension as BufferDimension
 from ._callable import Callable as Callable
+from ._command_line import compile_standalone_runtime as compile_standalone_runtime, main as main
 from ._derivative import Derivative as Derivative, propagate_adjoints as propagate_adjoints
 from ._enums import (
     ArgInfoDirection as ArgInfoDirection,
@@ -48,6 +49,7 @@ from ._generator_fields import (
     OutputBuffer as OutputBuffer,
     OutputScalar as OutputScalar,
 )
+from ._library import Module as Module, OutputFileType as OutputFileType
 from ._native import HalideError as HalideError
 from ._ops import (
     abs as abs,

@@ -13,6 +13,7 @@ from ._convert import expect, int32s
 from ._enums import StmtOutputFormat
 from ._errors import halide_error
 from ._expr import is_integer
+from ._library import AheadOfTime, as_page
 from ._native import Strided
 from ._param import Argument, ArgumentLike, ImageParam, to_argument
 from ._target import Target, jit_text
@@ -59,11 +60,14 @@ def _output_types(run: Callable, sizes: list[int]) -> list[int]:
     return [type for _, type, _ in outputs]
 
 
-class Compilable:
+class Compilable(AheadOfTime):
     """Without a `target`, these methods use `get_jit_target_from_environment()`."""
 
     def _compiler(self) -> Compiler:
         raise NotImplementedError
+
+    def _native_pipeline(self) -> _native.Pipeline:
+        return self._compiler().pipeline
 
     def realize(self, sizes: Any = (), target: Target | None = None, *, dst: Any = None) -> Any:
         """Compiles if need be, and runs with the values `set` on parameters and inputs.
@@ -140,9 +144,7 @@ class Compilable:
         """Writes the statements that code is generated from, for people to read."""
         text = self._compiler().pipeline.statements(jit_text(target))
         if expect(fmt, StmtOutputFormat) == StmtOutputFormat.HTML:
-            import html
-
-            text = f'<!DOCTYPE html>\n<meta charset="utf-8">\n<pre>{html.escape(text)}</pre>\n'
+            text = as_page(text)
         with open(filename, "w", encoding="utf-8") as file:
             file.write(text)
 

@@ -11,6 +11,7 @@ mod errors;
 mod expr;
 mod externs;
 mod func;
+mod library;
 mod pipeline;
 mod process;
 mod protocol;
@@ -31,6 +32,7 @@ mod _native {
         expr::{Node, apply, convert, format, of_type},
         externs::define_extern,
         func::{Func, Level},
+        library::Library,
         pipeline::{
             Kernel, Pipeline, host_target, normalize_target, set_bundled_llvm, target_variables,
         },

@@ -53,7 +53,7 @@ fn input(image: &oxy::ImageParam) -> Image {
 
 /// The outputs that one call computes.
 #[pyclass(frozen, module = "oxyhalide._native")]
-pub struct Pipeline(oxy::Pipeline);
+pub struct Pipeline(pub oxy::Pipeline);
 
 #[pymethods]
 impl Pipeline {

@@ -89,7 +89,9 @@ def test_slow_random_calls_raise_ordinary_exceptions_at_worst(seed, tmp_path, mo
     monkeypatch.chdir(tmp_path)
     rng, succeeded = random.Random(seed), 0
     # Besides the unsafe ones, these would write to a numbered file or loop over a huge shape.
-    excluded = re.compile("^_(?!_(get|set)item__)|unsafe|race|extern|main|compile_to_(?!call)|each")
+    excluded = re.compile(
+        "^_(?!_(get|set)item__)|unsafe|race|extern|main|compile_(?!jit|to_call)|each"
+    )
     for _ in range(100):
         pool = specimens()
         owners = [hl, hl, hl.BoundaryConditions, *(o for o in pool if "oxy" in type(o).__module__)]

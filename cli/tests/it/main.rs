@@ -1,6 +1,7 @@
 //! Runs the built command in an empty folder.
 
 mod cache;
+mod libraries;
 mod messages;
 mod results;
 

@@ -226,3 +226,9 @@ impl Cpu {
         }
     }
 }
+
+impl From<&Cpu> for Machine {
+    fn from(cpu: &Cpu) -> Machine {
+        cpu.machine()
+    }
+}

@@ -2,7 +2,9 @@
 //! machine code.
 
 pub mod archive;
+pub mod c;
 pub mod cache;
 pub mod cpu;
 pub mod emit;
 pub mod llvm;
+pub mod translate;

@@ -25,7 +25,7 @@ pub enum LowerErrorKind {
 /// values listed in brackets. Images are counted as in `Program::images`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Check {
-    /// `[]`: a parameter is outside its limits.
+    /// `[1 if it is too large]`: a parameter is outside its limits.
     ParamRange { param: usize },
     /// `[given, required]`.
     Shape { image: usize, dim: usize, field: ShapeField },

@@ -21,6 +21,12 @@ pub struct Permute {
     pub entries: u32,
 }
 
+impl Machine {
+    /// For a back end without vectors: vectorised loops become serial ones.
+    pub const SCALAR: Machine =
+        Machine { vector_bytes: 0, masked_element_bytes: None, permutes: &[] };
+}
+
 #[derive(Debug)]
 pub struct Lowered {
     pub ir: Ir,

@@ -49,6 +49,8 @@ pub enum ErrorKind {
     Target,
     /// No usable LLVM was found, or it failed.
     Backend,
+    /// A file cannot be read or written, or is damaged.
+    File,
     /// A fault in oxyhalide itself.
     Internal,
 }

@@ -1,8 +1,9 @@
-//! Not a stable interface: the logic of `oxy list` and `oxy run`.
+//! Not a stable interface: the logic of `oxy list`, `oxy run` and `oxy compile`.
 //!
 //! It knows the bundled pipelines by name, checks their settings and inputs, and runs them on
 //! `.npy` files and photographs. It uses only the public API of the compiler and the libraries.
 
+mod compile;
 mod entries;
 mod entry;
 mod error;
@@ -13,6 +14,7 @@ mod photos;
 mod run;
 mod settings;
 
+pub use compile::library;
 pub use entries::{ENTRIES, find};
 pub use entry::{Built, Entry, Input};
 pub use error::{Error, Result};

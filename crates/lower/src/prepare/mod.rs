@@ -150,7 +150,8 @@ fn constrain(cx: &mut Context, arguments: &Arguments) -> (Vec<Vec<Interval>>, Ve
         for (limit, is_min) in [(param.min, true), (param.max, false)] {
             let Some(limit) = limit.map(|e| converter.data(&mut cx.ir, e)) else { continue };
             let within = if is_min { cx.ir.le(limit, value) } else { cx.ir.le(value, limit) };
-            checks.push(cx.assert(within, Check::ParamRange { param: i }, &[]));
+            let is_above = cx.ir.index(i64::from(!is_min));
+            checks.push(cx.assert(within, Check::ParamRange { param: i }, &[is_above]));
         }
     }
     for (i, image) in program.images().enumerate() {

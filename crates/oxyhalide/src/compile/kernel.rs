@@ -130,7 +130,7 @@ impl fmt::Debug for Kernel {
     }
 }
 
-fn signature(exported: &Exported) -> Signature {
+pub(crate) fn signature(exported: &Exported) -> Signature {
     let program = &exported.program;
     let constant_stride = |dim: &ImageDim| match program.ir.op(dim.required_stride?) {
         Op::Const(bits) => Some(i64::from(bits as i32)),

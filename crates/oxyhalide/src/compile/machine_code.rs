@@ -7,7 +7,7 @@ use oxyhalide_codegen::cache::{Entry, Key};
 use oxyhalide_codegen::cpu::Cpu;
 use oxyhalide_codegen::emit::{BODY_SYMBOL, BOUNDS_SYMBOL, llvm_modules};
 use oxyhalide_codegen::llvm::{Emit, Llvm, LlvmError, Loaded};
-use oxyhalide_lower::{Check, Lowered, lower};
+use oxyhalide_lower::{Check, Lowered, Machine, lower};
 use oxyhalide_runtime::internal::{BodyFn, BoundsFn, Code, imports, panic_message};
 use oxyhalide_runtime::thread_count;
 use std::path::{Path, PathBuf};
@@ -40,12 +40,12 @@ pub(crate) fn llvm_error(error: LlvmError) -> Error {
 /// Lowers on a thread with a deep stack, and passes the result to `finish` there.
 pub(crate) fn with_lowered<T: Send>(
     exported: &Exported,
-    cpu: &Cpu,
+    machine: impl Into<Machine>,
     meanwhile: impl FnOnce(),
     finish: impl FnOnce(Lowered) -> T + Send,
 ) -> Result<T> {
-    let (program, schedule) = (&exported.program, &exported.schedule);
-    let lowered = on_deep_stack(|| lower(program, schedule, &cpu.machine()).map(finish), meanwhile);
+    let (program, schedule, machine) = (&exported.program, &exported.schedule, machine.into());
+    let lowered = on_deep_stack(|| lower(program, schedule, &machine).map(finish), meanwhile);
     lowered?.map_err(|error| exported.lower_error(error))
 }
 

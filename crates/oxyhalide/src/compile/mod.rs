@@ -13,6 +13,7 @@ pub(crate) mod template;
 
 pub use call::{Call, Report};
 pub use kernel::Kernel;
+pub(crate) use kernel::signature;
 pub(crate) use machine_code::on_deep_stack;
 
 use crate::export::{ExportOptions, Exported, export};

@@ -112,6 +112,11 @@ impl ExternFn {
         &self.0.name
     }
 
+    /// The types of the arguments, and of the result.
+    pub(crate) fn signature(&self) -> (&[Type], Type) {
+        (&self.0.args, self.0.result)
+    }
+
     pub(crate) fn identity(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }

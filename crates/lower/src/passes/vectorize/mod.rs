@@ -17,6 +17,9 @@ use widen::Widener;
 
 pub(crate) fn vectorize(ir: &mut Ir, stmt: Stmt, machine: &Machine) -> Stmt {
     match stmt {
+        Stmt::For(l) if l.kind == LoopKind::Vectorized && machine.vector_bytes == 0 => {
+            Loop { kind: LoopKind::Serial, body: vectorize(ir, l.body, machine), ..*l }.finish(ir)
+        }
         Stmt::For(l) if l.kind == LoopKind::Vectorized => {
             let lanes = Lanes::default().within(ir, &l);
             Vectorizer { machine, lanes, mask: None, widener: None }.or_one_by_one(ir, &l.body)

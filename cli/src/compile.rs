@@ -1,0 +1,76 @@
+//! `oxy compile`.
+
+use crate::Outcome;
+use clap::{Args, ValueEnum};
+use oxyhalide::{FileKind, Target};
+use oxyhalide_catalog::Error;
+use std::io::Write;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Compile {
+    /// A pipeline from `oxy list`
+    name: String,
+    /// The folder to write into; NAME.h is always among the files
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// What to compile for, such as arm-64-android; of several, a call runs the best that it can
+    #[arg(long, value_name = "T", value_delimiter = ',', default_value = "host")]
+    target: Vec<String>,
+    /// The kinds of file to write
+    #[arg(long, value_name = "KIND", value_delimiter = ',', default_value = "static")]
+    emit: Vec<Kind>,
+    /// Change a setting that is compiled in, or the default of one that is an argument
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    settings: Vec<String>,
+}
+
+/// The other names are Halide's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+enum Kind {
+    #[value(aliases = ["h", "c_header"])]
+    Header,
+    #[value(aliases = ["a", "static_library"])]
+    Static,
+    #[value(alias = "o")]
+    Object,
+    Shared,
+    Assembly,
+    #[value(alias = "llvm_assembly")]
+    Llvm,
+    Bitcode,
+    Stmt,
+    #[value(alias = "c_source")]
+    C,
+}
+
+impl From<Kind> for FileKind {
+    fn from(kind: Kind) -> FileKind {
+        match kind {
+            Kind::Header => FileKind::Header,
+            Kind::Static => FileKind::StaticLibrary,
+            Kind::Object => FileKind::Object,
+            Kind::Shared => FileKind::SharedLibrary,
+            Kind::Assembly => FileKind::Assembly,
+            Kind::Llvm => FileKind::LlvmIr,
+            Kind::Bitcode => FileKind::Bitcode,
+            Kind::Stmt => FileKind::Statements,
+            Kind::C => FileKind::PortableC,
+        }
+    }
+}
+
+pub fn compile(arguments: Compile, out: &mut impl Write) -> Outcome {
+    let Compile { name, output, target, mut emit, settings } = arguments;
+    let targets = target.iter().map(|text| text.parse::<Target>().map_err(Error::from));
+    let library =
+        oxyhalide_catalog::library(&name, &settings, &targets.collect::<Result<Vec<_>, _>>()?)?;
+    emit.push(Kind::Header);
+    emit.sort();
+    emit.dedup();
+    let kinds: Vec<FileKind> = emit.into_iter().map(FileKind::from).collect();
+    for path in library.write(output, &kinds).map_err(Error::from)? {
+        writeln!(out, "{}", path.display())?;
+    }
+    Ok(())
+}
