@@ -146,7 +146,7 @@ fn find_sweeps<'a>(
             let extent = l.extent(ir);
             let extent = next.apply(ir, extent);
             let count = ir.greatest(extent).max(0);
-            if count * rows.len() as i128 > MAX_INNER_ROWS.into() {
+            if count * rows.len().max(1) as i128 > MAX_INNER_ROWS.into() {
                 return false;
             }
             let values: Vec<ExprId> = (0..count as i64).map(|i| ir.offset(l.start, i)).collect();
