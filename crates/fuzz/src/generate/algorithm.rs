@@ -62,8 +62,8 @@ impl Generator {
 
     fn input(&mut self, name: &str, rank: usize) {
         let (mut ty, rank, is_extended) = (self.value_type(), self.near(rank), self.chance(40));
-        if self.theme == Theme::DotProducts {
-            ty = self.pick(&[Type::U8, Type::I8, Type::I16]);
+        if self.widens {
+            ty = self.pick(&[Type::U8, Type::U8, Type::I8, Type::I16]);
         }
         self.define(format!("{name} = input({ty}, {rank})"));
         let (name, types) = (name.to_owned(), vec![ty]);

@@ -80,6 +80,8 @@ struct Generator {
     table: Option<usize>,
     /// Whether every coordinate so far stays near the variable of its dimension.
     is_local: bool,
+    /// Whether narrow inputs feed wide arithmetic, as in most work on images.
+    widens: bool,
     names_made: usize,
 }
 
@@ -92,6 +94,7 @@ impl Generator {
             Arithmetic,
         ];
         let theme = if rng.u8(..25) == 0 { DotProducts } else { themes[rng.usize(..themes.len())] };
+        let widens = theme == DotProducts || rng.u8(..4) == 0;
         let (case, scope, sources, pure_vars, domain_vars, callable, names_made) =
             Default::default();
         Generator {
@@ -105,6 +108,7 @@ impl Generator {
             callable,
             table: None,
             is_local: true,
+            widens,
             names_made,
         }
     }

@@ -13,6 +13,7 @@ fn integer(is_signed: bool, bits: u32) -> Option<Type> {
 impl Generator {
     pub(super) fn value_type(&mut self) -> Type {
         match self.chance_in(Theme::Arithmetic, 90, 30) {
+            _ if self.widens && self.chance(70) => self.pick(&[I32, I32, I32, U32, U16, U8]),
             true if self.chance(8) => Bool,
             true => self.pick(&NUMBERS),
             false => self.pick(&[I32, I32, I32, U8, U16, U32, I16, F32]),
@@ -56,7 +57,7 @@ impl Generator {
                 _ => format!(
                     "{sum} {} {term}{}",
                     self.word("+ + -"),
-                    self.pick(&["", " * 3", " * 5"])
+                    self.pick(&["", "", " * 2", " * 3", " * 3", " * 4", " * 5"])
                 ),
             };
         }
