@@ -512,3 +512,160 @@ def unscheduled(hl: Any) -> Built:
     out[x, y] = hl.sum(gray[x + r.x, y + r.y])
     gray.compute_root()
     return [src], out, [1024, 1024]
+
+
+@pipeline
+def brighten_fused(hl: Any) -> Built:
+    x, y, c, t = names(hl, "x y c t")
+    src, out = image(hl, np.uint8, 3, W, H), hl.Func("out")
+    out[c, x, y] = hl.u8_sat(hl.u16(src[0][c, x, y]) * 3 / 2)
+    for buffer in (src[0], out.output_buffer()):
+        interleaved(buffer, 3)
+    out.bound(c, 0, 3).fuse(c, x, t).vectorize(t, lanes(hl, 8)).parallel(y, 16)
+    return [src], out, [3, W, H]
+
+
+@pipeline
+def gamma(hl: Any) -> Built:
+    x, y = names(hl, "x y")
+    src, out = image(hl, np.float32, W, H), hl.Func("out")
+    v = src[0][x, y]
+    out[x, y] = hl.select(v < 0.00390625, 12.875 * v, 1.0625 * hl.pow(v, 0.40625) - 0.0625)
+    out.vectorize(x, lanes(hl, 32)).parallel(y, 16)
+    return [src], out, [W, H]
+
+
+@pipeline
+def slide_along_rows(hl: Any) -> Built:
+    x, y, xi = names(hl, "x y xi")
+    src, (tall, out), vec = (
+        image(hl, np.float32, W + 4, H + 4),
+        funcs(hl, "tall out"),
+        lanes(hl, 32),
+    )
+    tall[x, y] = sum(src[0][x, y + j] for j in range(5))
+    out[x, y] = sum(tall[x + i, y] for i in range(5))
+    out.split(x, x, xi, 4 * vec).vectorize(xi, vec).parallel(y, 16)
+    tall.store_at(out, y).compute_at(out, x).vectorize(x, vec)
+    return [src], out, [W, H]
+
+
+@pipeline
+def channels_apart(hl: Any) -> Built:
+    x, y, c = names(hl, "x y c")
+    src, out = image(hl, np.float32, 1024, 512, 3), hl.Func("out")
+    r, g, b = (src[0][x, y, i] + 1 for i in range(3))
+    out[x, y, c] = hl.select(c == 0, hl.log(r + g), c == 1, hl.sqrt(g * b), hl.exp(r - b))
+    out.vectorize(x, lanes(hl, 32)).parallel(y, 16)
+    return [src], out, [1024, 512, 3]
+
+
+@pipeline
+def enlarge(hl: Any) -> Built:
+    x, y, yo, yi = names(hl, "x y yo yi")
+    src, (wide, out), vec = image(hl, np.float32, 1000, 600), funcs(hl, "wide out"), lanes(hl, 32)
+    u, v = x * 0.375, y * 0.375
+    i, j = hl.i32(hl.floor(u)), hl.i32(hl.floor(v))
+    wide[x, y] = hl.lerp(src[0][i, y], src[0][i + 1, y], u - i)
+    out[x, y] = hl.lerp(wide[x, j], wide[x, j + 1], v - j)
+    out.split(y, yo, yi, 32).parallel(yo).vectorize(x, vec)
+    wide.compute_at(out, yo).vectorize(x, vec)
+    return [src], out, [W, H]
+
+
+@pipeline
+def quarter_turn(hl: Any) -> Built:
+    x, y, xi, yi = names(hl, "x y xi yi")
+    src, out = image(hl, np.uint8, H, W), hl.Func("out")
+    out[x, y] = src[0][y, W - 1 - x]
+    out.tile(x, y, xi, yi, 32, 32).vectorize(xi, 16).parallel(y)
+    return [src], out, [W, H]
+
+
+@pipeline
+def colour_cube(hl: Any) -> Built:
+    x, y, c = names(hl, "x y c")
+    src, cube = image(hl, np.uint8, 1280, 768, 3), image(hl, np.float32, 3, 17, 17, 17)
+    cell = [hl.i32(src[0][x, y, i]) / 16 for i in range(3)]
+    part = [hl.f32(src[0][x, y, i] % 16) / 16 for i in range(3)]
+
+    def blend(corner: list[Any]) -> Any:
+        if (d := len(corner)) == 3:
+            return cube[0][(c, *corner)]
+        return hl.lerp(blend([*corner, cell[d]]), blend([*corner, cell[d] + 1]), part[d])
+
+    out = hl.Func("out")
+    out[x, y, c] = blend([])
+    out.bound(c, 0, 3).reorder(c, x, y).unroll(c).vectorize(x, lanes(hl, 32)).parallel(y, 8)
+    return [src, cube], out, [1280, 768, 3]
+
+
+@pipeline
+def nearest_centre(hl: Any) -> Built:
+    i, k, d = names(hl, "i k d")
+    points, centres = image(hl, np.int16, 1 << 16, 8, top=99), image(hl, np.int16, 8, 64, top=99)
+    (gap, best, out), dims, each = funcs(hl, "gap best out"), hl.RDom([(0, 8)]), hl.RDom([(0, 64)])
+    step = hl.i32(points[0][i, dims.x] % 128) - centres[0][dims.x, k] % 128
+    gap[i, k] += step * step
+    best[i] = (0, 1 << 30)
+    nearer = gap[i, each.x] < best[i][1]
+    best[i] = (hl.select(nearer, each.x, best[i][0]), hl.min(gap[i, each.x], best[i][1]))
+    out[i] = best[i][0]
+    out.vectorize(i, 2 * lanes(hl, 32)).parallel(i, 32)
+    best.compute_at(out, i).vectorize(i).update().reorder(i, each.x).vectorize(i)
+    gap.compute_at(best, each.x).vectorize(i).update().vectorize(i).unroll(dims.x)
+    return [points, centres], out, [1 << 16]
+
+
+@pipeline
+def running_box(hl: Any) -> Built:
+    x, y, xo, xi = names(hl, "x y xo xi")
+    src, (total, out), vec = image(hl, np.uint8, W, H), funcs(hl, "total out"), lanes(hl, 16)
+    edged, r = hl.BoundaryConditions.repeat_edge(src[0]), hl.RDom([(1, H - 1)])
+    total[x, y] = hl.undef(hl.UInt(16))
+    total[x, 0] = sum(hl.u16(edged[x, j]) for j in range(-7, 8))
+    total[x, r.x] = total[x, r.x - 1] + edged[x, r.x + 7] - edged[x, r.x - 8]
+    out[x, y] = hl.u8(total[x, y] / 15)
+    out.split(x, xo, xi, 4 * vec).reorder(xi, y, xo).vectorize(xi, vec).parallel(xo)
+    total.compute_at(out, xo).update(0).vectorize(x, vec)
+    total.update(1).reorder(x, r.x).vectorize(x, vec).unroll(x)
+    return [src], out, [W, H]
+
+
+@pipeline
+def alignment_scores(hl: Any) -> Built:
+    i, j, n = names(hl, "i j n")
+    a, b = image(hl, np.uint8, 512, 64, top=3), image(hl, np.uint8, 512, 64, top=3)
+    (table, out), r = funcs(hl, "table out"), hl.RDom([(1, 511), (1, 511)])
+    table[i, j, n] = i + j
+    changed = table[r.x - 1, r.y - 1, n] + hl.i32(a[0][r.x, n] != b[0][r.y, n])
+    table[r.x, r.y, n] = hl.min(changed, hl.min(table[r.x - 1, r.y, n], table[r.x, r.y - 1, n]) + 1)
+    out[n] = table[511, 511, n]
+    out.parallel(n)
+    table.compute_at(out, n).vectorize(i, lanes(hl, 32)).update().unscheduled()
+    return [a, b], out, [64]
+
+
+@pipeline
+def block_dct(hl: Any) -> Built:
+    x, y, xi, yi = names(hl, "x y xi yi")
+    src, (columns, out) = image(hl, np.float32, W, H), funcs(hl, "columns out")
+    basis = np.cos(np.pi * np.outer(np.arange(8), np.arange(8) + 0.5) / 8) / 2
+    rows = [[hl.f32(float(value)) for value in row] for row in basis]
+    down = [sum(k * src[0][x, y / 8 * 8 + j] for j, k in enumerate(row)) for row in rows]
+    columns[x, y] = hl.mux(y % 8, down)
+    across = [sum(k * columns[x / 8 * 8 + i, y] for i, k in enumerate(row)) for row in rows]
+    out[x, y] = hl.mux(x % 8, across)
+    out.bound(x, 0, W).bound(y, 0, H).split(y, y, yi, 8).parallel(y)
+    out.split(x, x, xi, 8).unroll(xi).vectorize(x, 8)
+    columns.compute_at(out, y).reorder(y, x).unroll(y).vectorize(x, lanes(hl, 32))
+    return [src], out, [W, H]
+
+
+@pipeline
+def max_pool(hl: Any) -> Built:
+    x, y, c = names(hl, "x y c")
+    src, out, r = image(hl, np.int8, 513, 513, 64), hl.Func("out"), hl.RDom([(0, 3), (0, 3)])
+    out[x, y, c] = hl.maximum(src[0][2 * x + r.x, 2 * y + r.y, c])
+    out.vectorize(x, lanes(hl, 8)).parallel(c)
+    return [src], out, [256, 256, 64]
