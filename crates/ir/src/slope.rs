@@ -27,6 +27,7 @@ impl Ir {
             Op::Likely | Op::Promise | Op::Binary(BinOp::Min | BinOp::Max) => {
                 slope(*args.iter().find(|&&arg| self.depends_on(arg, var))?)
             }
+            Op::Select if self.is_index_comparison(args[0]) => slope(args[2]),
             _ => None,
         }
     }

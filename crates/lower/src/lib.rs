@@ -52,6 +52,8 @@ pub fn lower(
     let body = checked(cx, nest.body, Form::Flat);
     let body = passes::unroll(cx, body)?;
     let body = checked(cx, body, Form::Unrolled);
+    let body = passes::spread_over_lanes(&mut cx.ir, body, machine);
+    let body = checked(cx, body, Form::Unrolled);
     let body = passes::look_ahead(&mut cx.ir, body);
     let body = checked(cx, body, Form::Unrolled);
     let body = passes::partition(&mut cx.ir, body);

@@ -124,6 +124,30 @@ fn slow_functions_stay_within_their_documented_errors() {
 }
 
 #[test]
+fn powers_with_a_small_constant_exponent_stay_within_two_places() {
+    let (i, input) = (Var::new("i"), ImageParam::new("bases", Type::F32, 1));
+    let bases: Vec<f32> =
+        points("", Type::F32, 50_000, |_| true).iter().map(|p| p[0] as f32).collect();
+    let view = View::from_slice(&bases, [bases.len() as i32]).unwrap();
+    for exponent in [-3.99f32, -0.5, 1.0 / 2.4, 2.2, 3.99] {
+        let power = func("power", i, pow(input.at(i), exponent));
+        for target in [Target::host(), Target::host().with_strict_float()] {
+            let kernel = power.compile(&target).unwrap();
+            let results =
+                kernel.call().input(&input, &view).realize::<f32>([view.width()]).unwrap();
+            let errors = bases.iter().zip(results.to_vec()).map(|(&x, actual)| {
+                let point = [x.into(), exponent.into()];
+                let expected = in_f64("pow", point[0], point[1]);
+                let is_exact = actual == expected as f32 || actual.is_nan() && expected.is_nan();
+                let error = (f64::from(actual) - expected) / last_place(Type::F32, expected);
+                (if is_exact { 0.0 } else { error }, point)
+            });
+            assert!(report("pow by a constant".to_owned(), errors, "2"));
+        }
+    }
+}
+
+#[test]
 fn zeros_infinities_and_nans_are_those_of_c() {
     let magnitudes = [0.0, 0.5, 1.0, 2.0, 3.0, f64::INFINITY, f64::NAN];
     let values = || magnitudes.into_iter().flat_map(|value| [value, -value]);

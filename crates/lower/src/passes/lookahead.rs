@@ -4,10 +4,8 @@
 //! the processor's own prefetcher runs only in the first. So the hints go into the loops that
 //! compute the most. Runs after unrolling and before partitioning, which they never affect.
 
-use super::partition::is_leaf;
 use oxyhalide_ir::{
-    BinOp, BufId, ExprId, ExprMap, Ir, Linear, Loop, LoopKind, Op, Place, Range, Stmt,
-    Substitution, VarId,
+    BinOp, BufId, ExprId, ExprMap, Ir, Loop, LoopKind, Op, Place, Range, Stmt, Substitution, VarId,
 };
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
@@ -15,6 +13,10 @@ use std::collections::BTreeMap;
 const LINE_BYTES: f64 = 64.0;
 /// How far an access may move in one iteration, in bytes, and still be a stream.
 const STREAM_STEPS: std::ops::RangeInclusive<f64> = 16.0..=512.0;
+const BRIEF_ROW: i128 = 6;
+const BRIEF_REDUCTION: i128 = 16;
+/// Constant steps of fewer elements than this are along a row.
+const LONG_ROW: i128 = 512;
 /// A loop of this many rows inside the row loop is followed row by row.
 const MAX_INNER_ROWS: i64 = 4;
 /// With more hints than this for one iteration, they cost more than they save.
@@ -61,7 +63,7 @@ impl Lookahead {
         let Stmt::For(l) = &stmt else {
             return stmt.map_children(ir, |ir, child| self.stmt(ir, child));
         };
-        if l.kind == LoopKind::Vectorized || is_leaf(ir, &l.body) {
+        if l.kind == LoopKind::Vectorized || is_brief(ir, &l.body) {
             return stmt;
         }
         let following = ir.offset(ir.var(l.var), 1);
@@ -93,7 +95,7 @@ impl Lookahead {
         l.body.visit(&mut |stmt| match stmt {
             Stmt::Store { stores, .. } => accesses.extend(stores.iter().map(|s| (s.buf, s.index))),
             // A short loop's last iteration is the one that reaches new rows.
-            Stmt::For(inner) if inner.kind == LoopKind::Serial => {
+            Stmt::For(inner) if !inner.independent && ir.as_int(inner.end).is_some() => {
                 firsts.push((inner.var, ir.offset(inner.end, -1)))
             }
             Stmt::For(inner) => firsts.push((inner.var, inner.start)),
@@ -114,14 +116,26 @@ impl Lookahead {
             for row in &sweep.rows {
                 let mut in_row = Substitution::new(ir, row.iter().copied());
                 let [start, trips] = [start, trips].map(|e| in_row.apply(ir, e));
-                let (start, moved) = (next.apply(ir, start), start);
-                if ir.difference(start, moved).as_constant().is_none_or(|by| by.abs() > 256) {
+                let (start, present) = (next.apply(ir, start), start);
+                if row_of(ir, buf, start) != row_of(ir, buf, present) {
                     streams.push(Stream { buf, start, step: step.ceil() as i64, trips });
                 }
             }
         }
         streams
     }
+}
+
+/// Whether its loops are too short to sweep a row: a small reduction, or a few vectors.
+fn is_brief(ir: &Ir, stmt: &Stmt) -> bool {
+    !stmt.any(&mut |stmt| match stmt {
+        Stmt::For(l) if l.kind == LoopKind::Serial => {
+            let most = if l.independent { BRIEF_ROW } else { BRIEF_REDUCTION };
+            !ir.proves_not_positive(&ir.difference(l.end, l.start).offset(-most))
+        }
+        Stmt::For(l) => l.kind == LoopKind::Parallel,
+        _ => false,
+    })
 }
 
 /// False if `stmt` has a loop of many rows, which is then the one to look ahead in.
@@ -133,9 +147,9 @@ fn find_sweeps<'a>(
     found: &mut Vec<Sweep<'a>>,
 ) -> bool {
     match stmt {
-        _ if is_leaf(ir, stmt) => true,
+        _ if is_brief(ir, stmt) => true,
         Stmt::For(l) if l.kind != LoopKind::Serial => false,
-        Stmt::For(l) if is_leaf(ir, &l.body) => {
+        Stmt::For(l) if is_brief(ir, &l.body) => {
             if l.body.any(&mut |s| matches!(s, Stmt::For(l) if l.kind == LoopKind::Vectorized)) {
                 found.push(Sweep { along: l, rows: rows.to_vec() });
             }
@@ -160,24 +174,24 @@ fn find_sweeps<'a>(
     }
 }
 
+/// The start of a row is clamped in many ways, but only its strides' terms tell rows apart.
+fn row_of(ir: &Ir, buf: BufId, start: ExprId) -> (BufId, Vec<(ExprId, i128)>, i128) {
+    let mut form = ir.linear(start);
+    let strided = form.take(|atom, factor| {
+        factor.abs() >= LONG_ROW
+            || ir.op(atom) == Op::Binary(BinOp::Mul)
+            || ir.range(atom) == Range::ALL
+    });
+    (buf, strided.terms.to_vec(), form.constant / LONG_ROW)
+}
+
 /// One stream for each row, without the rows that another stream has reached a turn earlier.
 fn leading(ir: &mut Ir, streams: Vec<Stream>, next: &mut Substitution) -> Vec<Stream> {
-    // The start of a row is clamped in many ways, but only its stride's terms tell rows apart.
-    let row = |ir: &Ir, buf: BufId, start: ExprId| {
-        let mut form: Linear = ir.linear(start);
-        let strided = form.take(|atom, factor| {
-            factor.abs() >= 64
-                || ir.op(atom) == Op::Binary(BinOp::Mul)
-                || ir.range(atom) == Range::ALL
-        });
-        (buf, strided.terms.to_vec(), form.constant / 1024)
-    };
     let by_row: BTreeMap<_, _> =
-        streams.into_iter().map(|s| (row(ir, s.buf, s.start), s)).collect();
+        streams.into_iter().map(|s| (row_of(ir, s.buf, s.start), s)).collect();
     let is_ahead = |stream: &&Stream| {
         let later = next.apply(ir, stream.start);
-        let later = row(ir, stream.buf, later);
-        later == row(ir, stream.buf, stream.start) || !by_row.contains_key(&later)
+        !by_row.contains_key(&row_of(ir, stream.buf, later))
     };
     by_row.values().filter(is_ahead).copied().collect()
 }

@@ -42,7 +42,7 @@ fn trips(ir: &Ir, stmt: &Stmt) -> Option<i128> {
     Some(own * inner).filter(|&trips| trips <= SHORT_TRIPS)
 }
 
-pub(super) fn is_leaf(ir: &Ir, stmt: &Stmt) -> bool {
+fn is_leaf(ir: &Ir, stmt: &Stmt) -> bool {
     trips(ir, stmt).is_some()
 }
 

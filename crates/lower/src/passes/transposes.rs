@@ -4,7 +4,7 @@
 //! Runs after partitioning, once the interior has no clamps, and before vectorising.
 
 use super::regroup::{BLOCK_BYTES, MAX_STRIDE};
-use super::unroll::is_straight;
+use super::unroll::{in_groups, is_straight};
 use oxyhalide_ir::{Ir, Loop, LoopKind, Op, Stmt};
 
 /// The copies of a body with more loads than this would cost too much to compile.
@@ -15,7 +15,7 @@ pub(crate) fn unroll_transposes(ir: &mut Ir, stmt: Stmt) -> Stmt {
         Stmt::For(l) if l.kind == LoopKind::Vectorized => Stmt::For(l),
         Stmt::For(l) if l.kind == LoopKind::Serial && l.exit.is_none() && is_straight(&l.body) => {
             match copies_wanted(ir, &l) {
-                Some(copies) => in_groups(ir, *l, copies),
+                Some(copies) => unrolled(ir, &l, copies),
                 None => Stmt::For(l),
             }
         }
@@ -50,22 +50,13 @@ fn copies_wanted(ir: &mut Ir, l: &Loop) -> Option<i64> {
     (loads.len() <= MAX_LOADS).then(|| loads.iter().filter_map(&mut wanted).max())?
 }
 
-fn in_groups(ir: &mut Ir, l: Loop, copies: i64) -> Stmt {
-    let (trips, size, zero) = (l.extent(ir), ir.index(copies), ir.index(0));
-    let trips = ir.at_least(trips, 0);
-    let groups = ir.div(trips, size);
-    let last = ir.offset(groups, -1);
-    let name = ir.var_name(l.var).to_owned();
-    let group = ir.new_bounded_var(&name, zero, last);
-    let [first, rest] = [ir.var(group), groups].map(|group| {
-        let skipped = ir.scale(group, copies);
-        ir.add(l.start, skipped)
+fn unrolled(ir: &mut Ir, l: &Loop, copies: i64) -> Stmt {
+    let (grouped, rest) = in_groups(ir, l, copies, |ir, first| {
+        let copy = |i| {
+            let at = ir.offset(first, i);
+            l.body.clone().substitute(ir, l.var, at)
+        };
+        Stmt::block((0..copies).map(copy).collect::<Vec<_>>())
     });
-    let copy = |i| {
-        let at = ir.offset(first, i);
-        l.body.clone().substitute(ir, l.var, at)
-    };
-    let body = Stmt::block((0..copies).map(copy).collect::<Vec<_>>());
-    let grouped = Loop { var: group, start: zero, end: groups, body, ..l }.finish(ir);
-    Stmt::block([grouped, Loop { start: rest, ..l }.finish(ir)])
+    Stmt::block([grouped.finish(ir), rest.finish(ir)])
 }

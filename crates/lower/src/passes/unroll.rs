@@ -4,7 +4,7 @@
 use crate::context::Context;
 use crate::limits::MAX_UNROLLED_OPERATIONS;
 use crate::{LowerError, LowerErrorKind};
-use oxyhalide_ir::{Ir, Loop, LoopKind, Op, Partition, Scalar, Stmt, VarId};
+use oxyhalide_ir::{ExprId, Ir, Loop, LoopKind, Op, Partition, Scalar, Stmt, VarId};
 
 /// A serial loop is unrolled up to this many trips, if its copies stay below the size that follows.
 const SHORT_TRIPS: i64 = 16;
@@ -47,6 +47,27 @@ fn unroll_all(ir: &mut Ir, stmt: Stmt) -> Result<Stmt, VarId> {
         }
         other => Ok(other),
     }
+}
+
+/// A loop over whole groups of `size` iterations, and one over those left. `body` is given the
+/// first iteration of a group.
+pub(super) fn in_groups(
+    ir: &mut Ir,
+    l: &Loop,
+    size: i64,
+    body: impl FnOnce(&mut Ir, ExprId) -> Stmt,
+) -> (Loop, Loop) {
+    let (trips, divisor, zero) = (l.extent(ir), ir.index(size), ir.index(0));
+    let trips = ir.at_least(trips, 0);
+    let groups = ir.div(trips, divisor);
+    let (name, last) = (ir.var_name(l.var).to_owned(), ir.offset(groups, -1));
+    let group = ir.new_bounded_var(&name, zero, last);
+    let [first, rest] = [ir.var(group), groups].map(|group| {
+        let skipped = ir.scale(group, size);
+        ir.add(l.start, skipped)
+    });
+    let grouped = Loop { var: group, start: zero, end: groups, body: body(ir, first), ..*l };
+    (grouped, Loop { start: rest, ..l.clone() })
 }
 
 /// Whether it will have no branch once it is vectorised.

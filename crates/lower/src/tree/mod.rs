@@ -12,12 +12,15 @@
 mod axes;
 mod bounds;
 mod emit;
+mod hosts;
 mod leaf;
 mod nests;
 mod order;
 mod outline;
+mod prefetch;
 mod sites;
 mod slide;
+mod stop;
 mod storage;
 
 use crate::LowerError;
@@ -153,7 +156,7 @@ struct Nest<'a> {
     /// Guards that are inside its innermost level because other nests share that.
     leaf_guards: Vec<ExprId>,
     callees: FxHashMap<FuncId, InstanceId>,
-    stop_flags: Option<leaf::StopFlags>,
+    stop_flags: Option<stop::StopFlags>,
 }
 
 struct Tree<'a, 'p> {

@@ -132,10 +132,26 @@ impl Tree<'_, '_> {
         }
         let first = self.first_iteration(level);
         let ir = &mut self.cx.ir;
-        let reused = ir.select(first, zero, reused);
-        Some(match backwards {
-            true => Interval { hi: ir.sub(window.hi, reused), ..window },
-            false => Interval { lo: ir.add(window.lo, reused), ..window },
+        let (end, sign) = if backwards { (window.hi, -1) } else { (window.lo, 1) };
+        let past = |ir: &mut Ir, skipped| ir.sum(&ir.linear(end).plus(&ir.linear(skipped), sign));
+        // A varying overlap must cancel against the window's end before bounds are taken of either.
+        let fresh = match ir.as_int(reused) {
+            Some(_) => {
+                let skipped = ir.select(first, zero, reused);
+                past(ir, skipped)
+            }
+            None => {
+                let unseen =
+                    if backwards { ir.offset(before.lo, -1) } else { ir.offset(before.hi, 1) };
+                let unseen = if backwards { ir.min(end, unseen) } else { ir.max(end, unseen) };
+                let later = ir.select(in_step, unseen, end);
+                ir.select(first, end, later)
+            }
+        };
+        Some(if backwards {
+            Interval { hi: fresh, ..window }
+        } else {
+            Interval { lo: fresh, ..window }
         })
     }
 

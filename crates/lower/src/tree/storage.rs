@@ -5,7 +5,7 @@ use crate::limits::MAX_ALLOCATION_BYTES;
 use crate::schedule::{LoopKind, Memory};
 use crate::{Check, LowerError};
 use oxyhalide_ir::interval::Interval;
-use oxyhalide_ir::{BufId, ExprId, ExprMap, Ir, Linear, Op, Place, Scalar, Source, Stmt};
+use oxyhalide_ir::{BinOp, BufId, ExprId, ExprMap, Ir, Linear, Op, Place, Scalar, Source, Stmt};
 
 /// An extent with a constant bound this small is stored at that bound, to get constant strides.
 const SMALL_EXTENT: i128 = 1024;
@@ -52,8 +52,26 @@ impl Layout {
             let offset = ir.mul(place, dim.stride);
             total = total.plus(&ir.linear(offset), 1);
         }
+        let total = rejoined(ir, total);
         ir.sum(&total)
     }
+}
+
+/// Turns `k * (a / k) + a % k` back into `a`: a fused loop over dense dimensions is dense.
+fn rejoined(ir: &mut Ir, mut form: Linear) -> Linear {
+    for (atom, factor) in form.terms.clone() {
+        let Some((dividend, divisor)) = ir.as_binary(atom, BinOp::Div) else { continue };
+        let Some(times) = ir.as_int(divisor).filter(|k| factor % k == 0).map(|k| factor / k) else {
+            continue;
+        };
+        let remainder = ir.rem(dividend, divisor);
+        if form.factor_of(remainder) == times && form.factor_of(atom) == factor {
+            form.add_term(atom, -factor);
+            form.add_term(remainder, -times);
+            form = form.plus(&ir.linear(dividend), times);
+        }
+    }
+    form
 }
 
 impl Tree<'_, '_> {

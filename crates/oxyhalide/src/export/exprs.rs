@@ -90,7 +90,11 @@ impl Exporter {
         let mut scope = Scope::default();
         let mut operands = Vec::new();
         for (arg, &id) in expr.args().iter().zip(args) {
-            let opaque = Expr::node(Kind::Var(Var::placeholder()), arg.ty(), []);
+            // A formula may be shorter for some constants.
+            let opaque = match arg.kind() {
+                Kind::Const(_) if matches!(expr.kind(), Kind::Math(_)) => arg.clone(),
+                _ => Expr::node(Kind::Var(Var::placeholder()), arg.ty(), []),
+            };
             scope.done.insert((opaque.id(), false), (opaque.clone(), id));
             operands.push(opaque);
         }

@@ -57,6 +57,16 @@ impl Float {
         self.log(&sum) + select(lt(sum, INFINITY), lost, 0)
     }
 
+    /// `log` of an `f32` without its last rounding, which is enough for a small exponent.
+    pub fn unrounded_log(self, x: &Expr) -> Pair {
+        let ((e, f), (high, low)) = (self.decompose(x), self.ln2_parts());
+        let linear = Pair::sum(&(&e * high), &f);
+        let rest =
+            self.mul_add(&f * &f, self.polynomial(&LOG, &f), self.mul_add(e, low, linear.low));
+        let total = Pair::sum(&linear.high, &rest);
+        Pair { high: self.with_special_cases(x, total.high), low: total.low }
+    }
+
     /// The logarithm to some 12 more bits. `low` means nothing unless `high` is finite.
     pub fn extended_log(self, x: &Expr) -> Pair {
         let (e, f) = self.decompose(x);

@@ -1,12 +1,13 @@
 //! Powers and roots. `pow` and `hypot` have the special cases of C's.
 
 use super::float::{Float, two_to};
-use crate::{Expr, abs, eq, floor, gt, is_inf, lt, max, ne, select, sqrt};
+use crate::{Expr, Type, abs, eq, floor, gt, is_inf, lt, max, ne, select, sqrt};
 
 impl Float {
     pub fn pow(self, x: &Expr, y: &Expr) -> Expr {
         // The logarithm's error is multiplied by up to the greatest exponent, so it needs more bits.
-        let log = self.extended_log(&abs(x));
+        let is_gentle = self.ty == Type::F32 && y.as_float().is_some_and(|y| y.abs() <= 4.0);
+        let log = if is_gentle { self.unrounded_log(&abs(x)) } else { self.extended_log(&abs(x)) };
         let product = self.product(y, &log.high);
         let correction = self.mul_add(y, log.low, product.low);
         let correction = select(lt(abs(&product.high), 1000), correction, 0);

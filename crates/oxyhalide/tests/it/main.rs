@@ -6,6 +6,7 @@ mod hosts;
 mod kernels;
 mod language;
 mod limits;
+mod optimisations;
 mod schedules;
 mod support;
 mod targets;
