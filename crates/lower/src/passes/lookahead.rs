@@ -63,7 +63,8 @@ impl Lookahead {
         let Stmt::For(l) = &stmt else {
             return stmt.map_children(ir, |ir, child| self.stmt(ir, child));
         };
-        if l.kind == LoopKind::Vectorized || is_brief(ir, &l.body) {
+        let has_own_hints = stmt.any(&mut |stmt| matches!(stmt, Stmt::Prefetch { .. }));
+        if l.kind == LoopKind::Vectorized || has_own_hints || is_brief(ir, &l.body) {
             return stmt;
         }
         let following = ir.offset(ir.var(l.var), 1);

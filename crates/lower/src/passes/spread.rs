@@ -18,7 +18,9 @@ pub(crate) fn spread_over_lanes(ir: &mut Ir, stmt: Stmt, machine: &Machine) -> S
     };
     let trips = l.extent(ir);
     let lanes = widest_element(ir, &l).map(|bytes| i64::from(machine.vector_bytes / bytes));
-    let Some(lanes) = lanes.filter(|&lanes| ir.greatest(trips) >= lanes.into()) else {
+    let Some(lanes) = lanes
+        .filter(|&lanes| ir.greatest(trips) >= lanes.into() && l.partition != Partition::Never)
+    else {
         return Stmt::For(l);
     };
     let (grouped, rest) = in_groups(ir, &l, lanes, |ir, first| {

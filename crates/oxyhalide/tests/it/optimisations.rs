@@ -8,15 +8,14 @@ fn noise<T: Element>(name: &str, convert: fn(i32) -> T) -> ImageParam {
     image(name, [300, 12], |[x, y]| convert((x * 7919 + y * 104_729 + x * x * 31) >> 3))
 }
 
-/// Runs `out` for each x86 level that this machine has, and looks for `mark` in its AVX-512 code.
+/// Runs `out` for each target that this machine can run, and looks for `mark` in its AVX-512 code.
 #[track_caller]
 fn check(out: &Func, mark: &str) {
     let target = |level: &str| format!("x86-64-linux-{level}").parse::<Target>().unwrap();
     let code =
         out.statements(&target("avx512")).unwrap() + &out.assembly(&target("avx512")).unwrap();
     assert!(code.contains(mark), "no `{mark}` in {code}");
-    let levels = ["sse41", "avx2", "avx512"].map(target);
-    for target in levels.into_iter().filter(Target::runs_here).chain([Target::host()]) {
+    for target in Target::runnable().into_iter().chain([Target::host()]) {
         let checked = Checked::for_target(out, target);
         for extents in [[1, 1], [67, 3], [259, 9]] {
             checked.run(&extents);

@@ -367,7 +367,9 @@ fn prefetch_adds_hints_and_may_look_past_the_end() -> Result<()> {
     let hints = || {
         Ok::<_, Error>(out.llvm_ir(&Target::host())?.matches("call void @llvm.prefetch").count())
     };
-    row.compute_root();
+    // Scalar loops get no hints unasked.
+    row.compute_root().partition(x, Partition::Never);
+    out.partition(x, Partition::Never);
     assert_eq!(hints()?, 0);
     row.prefetch(&src, y, y, 1000);
     out.vectorize_by(x, 8).prefetch(&row, x, y, 2);
