@@ -87,6 +87,9 @@ impl Intervals {
 
     fn sum(&mut self, ir: &mut Ir, atoms: &[ExprId], factors: ListId) -> Ends {
         let factors = ir.list(factors).to_vec();
+        if let Some(ends) = self.sum_within_extremum(ir, atoms, &factors) {
+            return ends;
+        }
         let start = Some(Linear::constant(factors[atoms.len()].into()));
         let (mut lo, mut hi) = (start.clone(), start);
         for (&atom, factor) in atoms.iter().zip(factors) {
@@ -96,6 +99,40 @@ impl Intervals {
             (lo, hi) = (lo.zip(down).map(add), hi.zip(up).map(add));
         }
         Ends { lo: lo.map(|form| ir.sum(&form)), hi: hi.map(|form| ir.sum(&form)) }
+    }
+
+    /// Bounds `a + min(b - a, c)` as `min(b, a + c)`, which takes account of both `a`s being one.
+    /// A loop that shifts inwards has this form.
+    fn sum_within_extremum(
+        &mut self,
+        ir: &mut Ir,
+        atoms: &[ExprId],
+        factors: &[i64],
+    ) -> Option<Ends> {
+        let terms = || atoms.iter().zip(factors).map(|(&atom, &factor)| (atom, i128::from(factor)));
+        let cancelling = terms().filter(|&(atom, factor)| {
+            matches!(ir.op(atom), Op::Binary(BinOp::Min | BinOp::Max))
+                && ir.args(atom).iter().any(|&operand| {
+                    let operand = ir.linear(operand);
+                    terms().any(|(other, by)| {
+                        operand.factor_of(other) * factor == -by && !self.is_fixed(ir, other)
+                    })
+                })
+        });
+        // With several, the forms to bound would multiply.
+        let [(atom, factor)] = cancelling.collect::<Vec<_>>()[..] else { return None };
+        let mut rest = Linear::constant(factors[atoms.len()].into());
+        terms().filter(|term| term.0 != atom).for_each(|(other, by)| rest.add_term(other, by));
+        let mut all = Vec::new();
+        for operand in ir.args(atom).to_vec() {
+            let form = rest.clone().plus(&ir.linear(operand), factor);
+            let whole = ir.sum(&form);
+            all.push(self.integer(ir, whole));
+        }
+        let is_min = (ir.op(atom) == Op::Binary(BinOp::Min)) == (factor > 0);
+        let op = if is_min { BinOp::Min } else { BinOp::Max };
+        let lo = extremum(ir, op, all.iter().map(|ends| ends.lo), is_min);
+        Some(Ends { lo, hi: extremum(ir, op, all.iter().map(|ends| ends.hi), !is_min) })
     }
 
     fn promised(&mut self, ir: &mut Ir, args: &[ExprId]) -> Ends {

@@ -284,3 +284,20 @@ fn the_steps_of_a_compile_can_be_read_for_any_target() -> Result<()> {
     assert!(fuses(&"arm-64-linux".parse()?, "fmla")?);
     Ok(())
 }
+
+#[test]
+fn a_producer_that_shifts_inwards_within_tiles_needs_no_padded_input() {
+    let [x, xo, xi] = vars(["x", "xo", "xi"]);
+    let src = ImageParam::new("src", Type::I32, 1);
+    let twice = func("twice", x, src.at(x) * 2);
+    let edged = |at| twice.at(clamp(at, 0, src.width() - 1));
+    let out = func("out", x, edged(x - 1) + edged(x + 1));
+    out.split_with(x, xo, xi, 64, TailStrategy::GuardWithIf);
+    twice.compute_at(&out, xo).vectorize_with(x, 8, TailStrategy::ShiftInwards);
+
+    let (ones, mut sums) =
+        (Buffer::from_fn([999], |_| 1).unwrap(), Buffer::<i32>::new([999]).unwrap());
+    let kernel = out.compile(&Target::host()).unwrap();
+    let report = kernel.call().input(&src, &ones).output(&mut sums).run_measured().unwrap();
+    assert_eq!((report.padded_copies, sums.to_vec()), (0, vec![4; 999]));
+}
