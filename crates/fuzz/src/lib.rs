@@ -13,6 +13,8 @@ mod case;
 mod check;
 mod generate;
 mod parse;
+#[cfg(test)]
+mod saved;
 mod shrink;
 mod term;
 mod worker;

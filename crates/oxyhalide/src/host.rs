@@ -88,6 +88,22 @@ impl Message {
         let at = Some(self.at.clone());
         Template { kind: ErrorKind::Requirement, at, message, help: Vec::new() }
     }
+
+    /// The text that `new` would take.
+    pub fn text(&self) -> String {
+        let escaped = self.pieces.iter().map(|piece| piece.replace('{', "{{").replace('}', "}}"));
+        let places = self.fixed.iter().map(|&fixed| if fixed { "{:.6}" } else { "{}" });
+        escaped.zip(places.chain([""])).map(|(piece, place)| piece + place).collect()
+    }
+
+    pub fn location(&self) -> &Location {
+        &self.at
+    }
+
+    /// All the text of a message with no places.
+    pub fn first_piece(&self) -> &str {
+        &self.pieces[0]
+    }
 }
 
 impl Host {

@@ -14,3 +14,9 @@ pub const MAX_LANES: i64 = oxyhalide_lower::limits::MAX_LANES;
 pub const MAX_FACTOR: i64 = oxyhalide_lower::limits::MAX_FACTOR;
 /// Bytes in one function's storage.
 pub const MAX_ALLOCATION_BYTES: i64 = oxyhalide_lower::limits::MAX_ALLOCATION_BYTES;
+/// Bytes in a saved pipeline.
+pub const MAX_SAVED_BYTES: usize = 1 << 30;
+/// Steps in a saved pipeline: about two for each operation or directive.
+pub const MAX_SAVED_STEPS: usize = 4_000_000;
+/// Operations that loading a pipeline visits. One that several definitions share counts for each.
+pub const MAX_SAVED_WORK: usize = 20_000_000;

@@ -19,6 +19,8 @@ struct Inner {
     error: Sticky,
     requirements: Mutex<Vec<Expr>>,
     print_handler: Mutex<Option<PrintHandler>>,
+    /// Keeps alive the arguments of a loaded pipeline that only constraints mention.
+    kept: Mutex<Vec<Expr>>,
 }
 
 impl Pipeline {
@@ -26,8 +28,8 @@ impl Pipeline {
     #[track_caller]
     pub fn new(outputs: impl List<Func>) -> Pipeline {
         let (outputs, at) = (outputs.into_vec(), Location::caller());
-        let (error, requirements, print_handler) = Default::default();
-        Pipeline(Arc::new(Inner { outputs, at, error, requirements, print_handler }))
+        let (error, requirements, print_handler, kept) = Default::default();
+        Pipeline(Arc::new(Inner { outputs, at, error, requirements, print_handler, kept }))
     }
 
     /// The functions whose values the caller receives.
@@ -89,6 +91,10 @@ impl Pipeline {
     pub(crate) fn requirements(&self) -> Result<Vec<Expr>> {
         self.0.error.check()?;
         Ok(lock(&self.0.requirements).clone())
+    }
+
+    pub(crate) fn keep(&self, arguments: Vec<Expr>) {
+        *lock(&self.0.kept) = arguments;
     }
 
     pub(crate) fn print_handler(&self) -> Option<PrintHandler> {

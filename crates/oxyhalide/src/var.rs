@@ -131,6 +131,11 @@ impl LoopVar {
         LoopVar { name: self.name, owner: Owner::Split(next_id()) }
     }
 
+    /// The variable that it prints as.
+    pub(crate) fn label(self) -> Var {
+        self.name
+    }
+
     pub(crate) fn is_outermost(self) -> bool {
         self == Var::outermost().into()
     }

@@ -11,7 +11,7 @@ mod halves;
 mod memo_key;
 mod schedule;
 
-pub(crate) use gather::gather;
+pub(crate) use gather::{Found, gather};
 
 use crate::host::{Host, PrintHandler};
 use crate::{Error, ErrorKind, Func, ImageParam, Location, LoopVar, Param, Pipeline, Result};

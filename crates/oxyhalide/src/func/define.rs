@@ -150,6 +150,18 @@ impl Func {
         self.push_update(definition::update(self, args, values, domain)?)
     }
 
+    /// An update with a condition but no domain, such as `rfactor` may leave.
+    pub(crate) fn try_update_if(
+        &self,
+        condition: Expr,
+        args: Vec<Expr>,
+        values: Vec<Expr>,
+    ) -> Result<usize> {
+        let once = RDom::new("once", [(0, 1)]);
+        let update = definition::update(self, args, values, Some(once.only_if(condition)))?;
+        self.push_update(Definition { domain: None, ..update })
+    }
+
     /// Adds a well-formed update, and returns its stage.
     pub(crate) fn push_update(&self, update: Definition) -> Result<usize> {
         let stage = self.update_count() + 1;

@@ -161,6 +161,18 @@ impl Stage {
         Ok(())
     }
 
+    /// How many specializations deep this is.
+    pub(crate) fn nesting(&self) -> usize {
+        self.path.len()
+    }
+
+    /// The axes and prefetches that a new specialization would copy.
+    pub(crate) fn plan_size(&self) -> usize {
+        let mut state = self.func.state();
+        self.within(&mut state.plan.stages)
+            .map_or(0, |plan| plan.axes.len() + plan.prefetches.len())
+    }
+
     pub(super) fn is_specialization(&self) -> bool {
         !self.path.is_empty()
     }

@@ -7,6 +7,7 @@ mod kernels;
 mod language;
 mod limits;
 mod optimisations;
+mod saved;
 mod schedules;
 mod support;
 mod targets;
