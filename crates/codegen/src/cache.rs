@@ -21,7 +21,7 @@ const SHARDS: u8 = 16;
 const SUFFIX: &str = ".oxykernel";
 
 /// Names everything that decides a pipeline's machine code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key([u8; 32]);
 
 impl Key {

@@ -1,6 +1,8 @@
 //! The one error type of the public API.
 
 use crate::Location;
+pub use oxyhalide_runtime::ErrorKind;
+use oxyhalide_runtime::KernelError;
 use std::fmt;
 use std::sync::Arc;
 
@@ -17,42 +19,6 @@ struct Details {
     at: Option<Location>,
     message: String,
     help: Option<String>,
-}
-
-/// The broad cause of an [`Error`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ErrorKind {
-    /// A value has the wrong type, or a literal does not fit.
-    Type,
-    /// A call or a buffer has the wrong number of dimensions or tuple elements.
-    Rank,
-    /// A function is undefined, redefined, circular or malformed.
-    Definition,
-    /// A coordinate has no bounds, so the region that it reads or writes is unknown.
-    Unbounded,
-    /// A schedule is illegal.
-    Schedule,
-    /// Something is past one of the documented [`limits`](crate::limits).
-    Limit,
-    /// An argument of a call is missing or unsuitable.
-    Argument,
-    /// A buffer or a bound is smaller than the region needed.
-    Bounds,
-    /// A `require`, a pipeline's requirement or a `specialize_fail` stopped the run.
-    Requirement,
-    /// An extern function failed or panicked.
-    Extern,
-    /// Memory could not be allocated.
-    Allocation,
-    /// The target is unknown, or this machine cannot run it.
-    Target,
-    /// No usable LLVM was found, or it failed.
-    Backend,
-    /// A file cannot be read or written, or is damaged.
-    File,
-    /// A fault in oxyhalide itself.
-    Internal,
 }
 
 impl Error {
@@ -143,5 +109,13 @@ impl From<crate::BufferError> for Error {
             _ => (ErrorKind::Argument, "check the extents and dimensions given"),
         };
         Error::new(kind, error.to_string()).help(help)
+    }
+}
+
+impl From<KernelError> for Error {
+    #[track_caller]
+    fn from(error: KernelError) -> Error {
+        let new = Error::new(error.kind(), error.message());
+        error.fix().map_or(new.clone(), |fix| new.help(fix))
     }
 }

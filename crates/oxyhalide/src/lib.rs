@@ -20,6 +20,7 @@
 
 mod argument;
 pub mod boundary;
+pub mod build;
 mod compaction;
 mod compile;
 mod derivative;

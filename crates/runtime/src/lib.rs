@@ -14,6 +14,8 @@
 mod block;
 mod buffer;
 mod call;
+mod error;
+mod linked;
 mod memo;
 mod process;
 mod scratch;
@@ -25,6 +27,7 @@ pub use buffer::{
     AnyBuffer, AnyView, AnyViewMut, Buffer, BufferError, Dim, Exclusive, MAX_RANK, Owned, Shared,
     Storage, StorageMut, Untyped, View, ViewMut,
 };
+pub use error::{ErrorKind, KernelError};
 pub use memo::{clear_memoized, set_memoize_limit};
 pub use scratch::{release_scratch, set_scratch_limit};
 pub use threads::{MAX_THREADS, ThreadCountError, set_thread_count, thread_count};
@@ -38,5 +41,13 @@ pub mod internal {
         BodyFn, BoundsFn, BufferSpec, CallError, Code, Context, Host, HostError, Options, Region,
         Report, Signature, covers, imports, panic_message,
     };
+    pub use crate::error::{internal_error, too_small_help};
     pub use crate::memo::Memo;
+    #[cfg(feature = "half")]
+    pub use half;
+
+    /// What the modules that build scripts write refer to.
+    pub mod linked {
+        pub use crate::linked::*;
+    }
 }

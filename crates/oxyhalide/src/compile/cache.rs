@@ -52,5 +52,10 @@ fn is_enabled() -> bool {
 }
 
 pub(super) fn active() -> Option<Cache> {
-    is_enabled().then(Cache::from_env)?
+    active_or(None)
+}
+
+/// `chosen` in place of the user's cache, if caching is on.
+pub(crate) fn active_or(chosen: Option<Cache>) -> Option<Cache> {
+    is_enabled().then(|| chosen.or_else(Cache::from_env))?
 }

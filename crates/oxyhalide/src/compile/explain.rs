@@ -3,15 +3,14 @@
 use super::kernel::{Compiled, RunError, evaluator_views};
 use super::machine_code::internal_error;
 use super::template::{Piece, Template};
-use crate::error::count;
 use crate::evaluator::Failure;
 use crate::location::here;
 use crate::{Error, ErrorKind, Location};
 use oxyhalide_lower::Check;
 use oxyhalide_lower::algorithm::Program;
 use oxyhalide_lower::limits::MAX_ALLOCATION_BYTES;
-use oxyhalide_runtime::ThreadCountError;
-use oxyhalide_runtime::internal::{CallError, Raw};
+use oxyhalide_runtime::{KernelError, ThreadCountError};
+use oxyhalide_runtime::internal::{CallError, Raw, too_small_help};
 
 /// The arguments of a call that failed.
 pub(super) struct Failed<'a> {
@@ -20,22 +19,9 @@ pub(super) struct Failed<'a> {
     pub buffers: &'a [Raw],
 }
 
-macro_rules! error {
-    ($kind:ident, $($message:expr),+; $($help:expr),+) => {
-        Error::new(ErrorKind::$kind, format!($($message),+)).help(format!($($help),+))
-    };
-}
-
-/// Inclusive bounds, written as Rust's half-open ranges.
-fn ranges(region: &[(i64, i64)]) -> String {
-    let ranges = region.iter().map(|&(min, max)| min..max.saturating_add(1));
-    format!("{:?}", ranges.collect::<Vec<_>>())
-}
-
 impl From<ThreadCountError> for Error {
     fn from(error: ThreadCountError) -> Error {
-        let help = "set it to a whole number, or to 0 to use every core";
-        Error::new(ErrorKind::Argument, error.to_string()).help(help).at(None::<Location>)
+        Error::from(KernelError::from(error)).at(None::<Location>)
     }
 }
 
@@ -50,7 +36,7 @@ impl Failed<'_> {
             RunError::Evaluator(Failure::OutOfRange { input, reader, point }) => {
                 let views = evaluator_views(self.buffers);
                 let read = Failure::describe_read(self.program(), &views, input, reader, &point);
-                Error::new(ErrorKind::Bounds, read).help(self.too_small_help(input.index()))
+                Error::new(ErrorKind::Bounds, read).help(too_small_help(self.is_embedded(input.index())))
             }
             RunError::Evaluator(Failure::Host) => internal_error("a callback failed silently"),
         })
@@ -60,74 +46,23 @@ impl Failed<'_> {
         &self.kernel.exported.program
     }
 
-    fn name(&self, buffer: usize) -> &str {
-        self.program().images().nth(buffer).map_or("", |image| &image.name)
-    }
-
-    fn given(&self, buffer: usize) -> String {
-        format!("{:?}", self.buffers[buffer].dims.iter().map(|dim| dim.range()).collect::<Vec<_>>())
-    }
-
-    fn too_small_help(&self, input: usize) -> &'static str {
-        match self.kernel.exported.inputs[input].is_embedded() {
-            true => "embed a larger buffer, or clamp the coordinates at which it is read",
-            false => "pass a larger input, ask for less output, or add a boundary condition",
-        }
+    fn is_embedded(&self, buffer: usize) -> bool {
+        self.kernel.exported.inputs.get(buffer).is_some_and(|input| input.is_embedded())
     }
 
     fn call_error(&self, error: CallError) -> Error {
-        let spec = |buffer: usize| &self.kernel.signature.buffers[buffer];
+        let checks = self.kernel.code.as_ref().map_or(&[][..], |machine| &machine.checks);
         match error {
-            CallError::WrongType { buffer, found } => {
-                let (name, ty) = (self.name(buffer), spec(buffer).ty);
-                error!(Type, "`{name}` holds {ty}, but the buffer given holds {found}";
-                    "pass a buffer of {ty}, or make `{name}` {found}")
-            }
-            CallError::WrongRank { buffer, found } => {
-                let dimensions = count(spec(buffer).strides.len(), "dimension");
-                error!(Rank, "`{}` has {dimensions}, but was given {found}", self.name(buffer);
-                    "give it {dimensions}; a buffer's `slice` and `embed` remove and add one")
-            }
-            CallError::Overlap { output, other } if output == other => {
-                error!(Argument, "elements of the output `{}` share an address", self.name(output);
-                    "pass a buffer whose strides keep its elements apart")
-            }
-            CallError::Overlap { output, other } => {
-                error!(Argument, "the output `{}` overlaps `{}` in memory",
-                    self.name(output), self.name(other);
-                    "give it a buffer of its own; to update one in place, start from `undef`")
-            }
-            CallError::TupleShape { buffer, first } => {
-                error!(Argument, "`{}` covers {}, but `{}` covers {}",
-                    self.name(buffer), self.given(buffer), self.name(first), self.given(first);
-                    "give the elements of a tuple buffers with the same mins and extents")
-            }
-            CallError::TooSmall { buffer, needed } => {
-                error!(Bounds, "`{}` is needed over {}, but its buffer covers {}",
-                    self.name(buffer), ranges(&needed), self.given(buffer);
-                    "{}", self.too_small_help(buffer))
-            }
-            CallError::StridesTooTight { buffer, region } => {
-                error!(Argument, "the strides that were set on `{}` cannot hold {}, which the \
-                    schedule touches", self.name(buffer), ranges(&region);
-                    "leave a stride free, or split with `TailStrategy::GuardWithIf`")
-            }
-            CallError::NoMemoryForCopy { buffer, region } => {
-                error!(Allocation, "there is not enough memory for a padded copy of `{}` over {}",
-                    self.name(buffer), ranges(&region);
-                    "pass a buffer with that region and the compiled strides, or use smaller splits")
-            }
-            CallError::Check { check, values } => {
-                match self.kernel.code.as_ref().and_then(|machine| machine.checks.get(check)) {
-                    Some(&check) => self.check(check, &values),
-                    None => internal_error(format!("the unknown check {check} failed")),
-                }
+            CallError::Check { check, values } if check < checks.len() => {
+                self.check(checks[check], &values)
             }
             CallError::Host { error, .. } => {
                 error.downcast::<Error>().map_or_else(internal_error, |error| *error)
             }
-            CallError::HostPanic { message, .. } => internal_error(message),
-            CallError::Status(status) => internal_error(format!("the kernel returned {status}")),
+            error => Error::from(error.explain(&self.kernel.signature, self.buffers, |buffer| {
+                let name = self.program().images().nth(buffer).map_or("", |image| &image.name);
+                (name, self.is_embedded(buffer))
+            })),
         }
     }
 

@@ -24,8 +24,7 @@ pub(super) struct MachineCode {
 }
 
 pub(crate) fn internal_error(what: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Internal, format!("internal error: {what}"))
-        .help("this is a fault in oxyhalide: please report it, with the pipeline that shows it")
+    oxyhalide_runtime::internal::internal_error(what).into()
 }
 
 pub(crate) fn llvm_error(error: LlvmError) -> Error {
@@ -74,7 +73,7 @@ pub(super) fn run_llvm(modules: Vec<String>, cpu: &Cpu, emit: Emit) -> Result<Ve
     Llvm::get().and_then(|llvm| llvm.compile(modules, cpu, emit, threads)).map_err(llvm_error)
 }
 
-pub(super) fn key(exported: &Exported, cpu: &Cpu) -> Result<Key> {
+pub(crate) fn key(exported: &Exported, cpu: &Cpu) -> Result<Key> {
     Ok(Key::new(&exported.program, &exported.schedule, cpu, Llvm::get().map_err(llvm_error)?))
 }
 

@@ -1,6 +1,7 @@
 //! The state of one call, which generated code passes back to the runtime.
 
 use super::CallError;
+use super::imports::{IMPORTS, Imports};
 use crate::block::{ALIGNMENT, Block};
 use crate::process::lock;
 use crate::{Guard, MAX_THREADS, ThreadCountError, scratch, thread_count};
@@ -32,7 +33,10 @@ pub struct Report {
 
 const LARGEST_SPARE: usize = 64 << 10;
 
+#[repr(C)]
 pub struct Context<'a> {
+    /// Code that was compiled ahead of time finds the runtime through this.
+    imports: &'static Imports,
     host: &'a Host<'a>,
     pub(super) threads: usize,
     guard: Option<Guard>,
@@ -63,7 +67,7 @@ impl<'a> Context<'a> {
         let Options { threads, guard, measure } = options;
         let threads = if threads == 0 { thread_count()? } else { threads.min(MAX_THREADS) };
         let tracked = measure || guard.is_some();
-        Ok(Context { host, threads, guard, tracked, state: Mutex::default() })
+        Ok(Context { imports: &IMPORTS, host, threads, guard, tracked, state: Mutex::default() })
     }
 
     pub fn report(&self) -> Report {

@@ -8,6 +8,18 @@ const FAILED: i32 = -1;
 
 type Task = unsafe extern "C" fn(&Context, usize, i64) -> i32;
 
+/// The compiler knows the order of these.
+#[repr(C)]
+pub(super) struct Imports {
+    parallel_for: unsafe extern "C" fn(&Context, Task, usize, i64) -> i32,
+    allocate: extern "C" fn(&Context, i64) -> *mut u8,
+    free: unsafe extern "C" fn(&Context, *mut u8),
+    fail: unsafe extern "C" fn(&Context, u32, *const i64, i32) -> i32,
+    host_call: unsafe extern "C" fn(&Context, u32, *const u64, i32, *mut u64) -> i32,
+}
+
+pub(super) static IMPORTS: Imports = Imports { parallel_for, allocate, free, fail, host_call };
+
 // The closure is a pointer that only the task looks behind.
 unsafe extern "C" fn parallel_for(
     context: &Context,

@@ -18,9 +18,12 @@ use crate::Type;
 use crate::buffer::raw::Raw;
 use padding::PaddedCopy;
 use smallvec::SmallVec;
+use std::ffi::c_void;
 
 pub type BoundsFn = unsafe extern "C" fn(&Context, *const u64, *mut i64) -> i32;
 pub type BodyFn = unsafe extern "C" fn(&Context, *const u64) -> i32;
+type LinkedBounds = unsafe extern "C" fn(*const c_void, *const u64, *mut i64) -> i32;
+type LinkedBody = unsafe extern "C" fn(*const c_void, *const u64) -> i32;
 
 /// The least and greatest coordinate of each dimension.
 pub type Region = SmallVec<[(i64, i64); 4]>;
@@ -150,6 +153,17 @@ fn use_in_place(
 }
 
 impl Code {
+    /// From entry points that were declared without naming the context's type.
+    pub const fn linked(bounds: LinkedBounds, body: LinkedBody) -> Code {
+        // SAFETY: a reference is passed as a pointer is.
+        unsafe {
+            Code {
+                bounds: std::mem::transmute::<LinkedBounds, BoundsFn>(bounds),
+                body: std::mem::transmute::<LinkedBody, BodyFn>(body),
+            }
+        }
+    }
+
     /// Fills `args`, but for origins and steps, and has generated code fill `table`.
     unsafe fn run_bounds(
         &self,
