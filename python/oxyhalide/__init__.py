@@ -170,6 +170,11 @@ from ._reductions import (
     product as product,
     sum as sum,
 )
+from ._serialize import (
+    deserialize_parameters as deserialize_parameters,
+    deserialize_pipeline as deserialize_pipeline,
+    serialize_pipeline as serialize_pipeline,
+)
 from ._stage import LoopLevel as LoopLevel, Stage as Stage
 from ._target import (
     Target as Target,

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeAlias, final
 
@@ -161,6 +162,15 @@ class Pipeline:
     def compile(self, target: str, reuse: bool) -> Kernel: ...
     def loop_nest(self, target: str) -> str: ...
     def statements(self, target: str) -> str: ...
+    def serialize(self) -> bytes: ...
+    def save(self, path: str | os.PathLike[str]) -> None: ...
+
+def load(
+    saved: bytes | str | os.PathLike[str],
+    params: Sequence[tuple[str, Param]],
+    inputs: Sequence[tuple[str, Image]],
+    trusted: bool,
+) -> tuple[Pipeline, list[tuple[str, Param]], list[tuple[str, Image]]]: ...
 
 @final
 class Kernel:

@@ -44,6 +44,11 @@ class Pipeline(Compilable):
         """Lets go of the compiled code. Edits never need this: `realize` notices them."""
         self._compiler().forget()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        from ._serialize import serialize_pipeline, unpickle
+
+        return (unpickle, (serialize_pipeline(self),)) if self.defined() else (Pipeline, ())
+
     def __repr__(self) -> str:
         names = [func.name() for func in self.outputs()] if self.defined() else []
         return f"<oxyhalide.Pipeline {names}>"

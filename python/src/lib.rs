@@ -15,6 +15,7 @@ mod library;
 mod pipeline;
 mod process;
 mod protocol;
+mod saved;
 mod scalars;
 mod stage;
 
@@ -37,6 +38,7 @@ mod _native {
             Kernel, Pipeline, host_target, normalize_target, set_bundled_llvm, target_variables,
         },
         process::{after_fork_in_child, after_fork_in_parent, before_fork},
+        saved::load,
         stage::Stage,
     };
     use pyo3::prelude::*;

@@ -55,11 +55,17 @@ fn input(image: &oxy::ImageParam) -> Image {
 #[pyclass(frozen, module = "oxyhalide._native")]
 pub struct Pipeline(pub oxy::Pipeline);
 
+impl Pipeline {
+    pub fn printing(pipeline: &oxy::Pipeline) -> Pipeline {
+        Pipeline(pipeline.on_print(print_to_stdout).clone())
+    }
+}
+
 #[pymethods]
 impl Pipeline {
     #[new]
     fn new(py: Python<'_>, outputs: Vec<Func>) -> PyResult<Pipeline> {
-        build(py, || Pipeline(oxy::Pipeline::new(outputs).on_print(print_to_stdout).clone()))
+        build(py, || Pipeline::printing(&oxy::Pipeline::new(outputs)))
     }
 
     fn outputs(&self) -> Vec<Func> {
@@ -89,6 +95,14 @@ impl Pipeline {
     fn compile(&self, py: Python<'_>, target: &str, reuse: bool) -> PyResult<Kernel> {
         let compile = if reuse { oxy::Pipeline::compile_or_reuse } else { oxy::Pipeline::compile };
         detached(py, || compile(&self.0, &target.parse()?)).map(Kernel)
+    }
+
+    fn serialize(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        detached(py, || self.0.serialize()).map(String::into_bytes)
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        detached(py, || self.0.save(path))
     }
 
     fn loop_nest(&self, py: Python<'_>, target: &str) -> PyResult<String> {
