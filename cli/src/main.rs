@@ -3,7 +3,8 @@
 mod compile;
 
 use clap::{Args, Parser, Subcommand};
-use oxyhalide_catalog::{ENTRIES, Execution, Request};
+use oxyhalide_catalog::doctor::{self, Finding, State};
+use oxyhalide_catalog::{ENTRIES, Execution, FILTERS, Request, Setting};
 use std::error::Error;
 use std::io::{self, Write};
 use std::num::{NonZeroU32, NonZeroUsize};
@@ -23,6 +24,8 @@ enum Command {
     /// Show or empty the cache of compiled code
     #[command(subcommand)]
     Cache(Cache),
+    /// Check the LLVM, processor, devices and cache, and say how to fix what is missing
+    Doctor,
 }
 
 #[derive(Args)]
@@ -69,6 +72,7 @@ fn main() -> ExitCode {
         Command::Run(arguments) => run(arguments, out),
         Command::Compile(arguments) => compile::compile(arguments, out),
         Command::Cache(action) => cache(action, out),
+        Command::Doctor => doctor(out),
     };
     match outcome {
         Err(error) if !reader_left(&*error) => {
@@ -90,13 +94,36 @@ fn list(out: &mut impl Write) -> Outcome {
         let arrays: Vec<_> = entry.inputs.iter().map(ToString::to_string).collect();
         let photo = if entry.takes_photos() { "a photograph, or " } else { "" };
         writeln!(out, "    {:21}{photo}{}", "reads", arrays.join(", "))?;
-        for setting in entry.settings {
-            let (least, most) = (setting.range.start(), setting.range.end());
-            let default = format!("{}={}", setting.name, setting.default);
-            writeln!(out, "    {default:21}{} ({least} to {most})", setting.help)?;
-        }
+        list_settings(entry.settings, out)?;
+    }
+    for filter in FILTERS {
+        writeln!(out, "{:17}{}\n    {:21}a photograph", filter.name, filter.summary, "reads")?;
+        list_settings(filter.settings, out)?;
     }
     Ok(())
+}
+
+fn list_settings(settings: &[Setting], out: &mut impl Write) -> Outcome {
+    for setting in settings {
+        writeln!(out, "    {:21}{} ({})", setting.example(), setting.help, setting.values())?;
+    }
+    Ok(())
+}
+
+fn doctor(out: &mut impl Write) -> Outcome {
+    let findings = doctor::examine();
+    for Finding { subject, text, state } in &findings {
+        let mark = match state {
+            State::Good => "ok",
+            State::Impaired => "warn",
+            State::Broken => "FAIL",
+        };
+        writeln!(out, "{mark:6}{subject:11}{}", text.replace('\n', &format!("\n{:17}", "")))?;
+    }
+    match findings.iter().any(|finding| finding.state == State::Broken) {
+        true => Err("pipelines cannot run; apply the fixes above".into()),
+        false => Ok(()),
+    }
 }
 
 fn run(arguments: Run, out: &mut impl Write) -> Outcome {

@@ -1,6 +1,8 @@
 //! Runs the built command in an empty folder.
 
 mod cache;
+mod doctor;
+mod filters;
 mod libraries;
 mod messages;
 mod results;

@@ -32,7 +32,7 @@ fn names_and_settings() {
         &Folder::new(),
         &lines,
         expect![[r#"
-        error: no pipeline is called "blurr"; use one of bilateral_grid, blur, conv_layer, harris, hist_equalize, iir_blur, local_laplacian, matmul, nl_means, resize, stencil_chain, unsharp
+        error: no pipeline is called "blurr"; use one of bilateral_grid, blur, conv_layer, harris, hist_equalize, iir_blur, local_laplacian, matmul, nl_means, resize, stencil_chain, unsharp, gaussian_blur, resize_to
         error: --set sigma=2: blur has no parameters; leave --set out
         error: --set radius=2: unsharp has no such parameter; use sigma, strength
         error: --set sigma: sigma is a number from 0.1 to 50, as in sigma=1.5

@@ -17,9 +17,9 @@ fn floats(values: &[f32]) -> Vec<u8> {
 }
 
 #[test]
-fn list_shows_twelve_pipelines_with_their_inputs_and_parameters() {
+fn list_shows_the_pipelines_with_their_inputs_and_parameters() {
     let list = Folder::new().succeed("list");
-    assert_eq!(list.lines().filter(|line| !line.starts_with(' ')).count(), 12);
+    assert_eq!(list.lines().filter(|line| !line.starts_with(' ')).count(), 14);
     assert!(
         list.contains("float32 (M, K), float32 (K, N)") && list.contains("scale=0.4"),
         "{list}"

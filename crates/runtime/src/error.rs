@@ -187,7 +187,9 @@ impl CallError {
             }
             CallError::Host { error, .. } => internal_error(error),
             CallError::HostPanic { message, .. } => internal_error(message),
-            CallError::Status(status) => internal_error(format_args!("the kernel returned {status}")),
+            CallError::Status(status) => {
+                internal_error(format_args!("the kernel returned {status}"))
+            }
         }
     }
 }

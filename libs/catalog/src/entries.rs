@@ -3,7 +3,7 @@
 use crate::{Built, Entry, Error, Input, Result, Setting, photos};
 use oxyhalide::Type::{self, F32, U8, U16};
 use oxyhalide_imaging::photo::Depth;
-use oxyhalide_imaging::{
+use oxyhalide_imaging_kernels::{
     BilateralGrid, Blur, Harris, HistEqualize, IirBlur, LocalLaplacian, NlMeans, Resize,
     StencilChain, Unsharp,
 };

@@ -19,6 +19,12 @@ pub enum Error {
     Photo(#[from] oxyhalide_imaging::photo::Error),
 }
 
+impl From<oxyhalide_imaging::Error> for Error {
+    fn from(error: oxyhalide_imaging::Error) -> Error {
+        Error::Compiler(error.into())
+    }
+}
+
 impl Error {
     pub(crate) fn file(path: &Path, problem: impl Display) -> Error {
         Error::File { path: path.display().to_string(), problem: problem.to_string() }

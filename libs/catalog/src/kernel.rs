@@ -1,7 +1,7 @@
 //! Compiles an entry and calls it, timing both.
 
-use crate::{Entry, Error, Result, Settings};
-use oxyhalide::{AnyView, AnyViewMut, Buffer, Element, ImageParam, MAX_THREADS, Target, View};
+use crate::{Built, Entry, Error, Result, Settings};
+use oxyhalide::{AnyView, AnyViewMut, ImageParam, MAX_THREADS, Target};
 use oxyhalide_imaging::photo::Photo;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::{Duration, Instant};
@@ -48,7 +48,7 @@ impl Execution {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Times {
     /// From defining the pipeline to having machine code.
     pub compile: Duration,
@@ -70,11 +70,18 @@ impl<'a> Kernel<'a> {
         photo: Option<&Photo>,
         execution: &'a Execution,
     ) -> Result<Kernel<'a>> {
+        Kernel::new(|| (entry.build)(settings, photo), execution)
+    }
+
+    pub fn new(
+        build: impl FnOnce() -> oxyhalide::Result<Built>,
+        execution: &'a Execution,
+    ) -> Result<Kernel<'a>> {
         if !execution.target.is_evaluator() {
             oxyhalide::preload()?; // Paid once in a process, so not part of a compile.
         }
         let start = Instant::now();
-        let built = (entry.build)(settings, photo)?;
+        let built = build()?;
         (built.schedule)(&execution.target);
         let code = built.output.compile(&execution.target)?;
         let times = Times { compile: start.elapsed(), best: Duration::ZERO };
@@ -94,21 +101,5 @@ impl<'a> Kernel<'a> {
         }
         self.times.best += best;
         Ok(())
-    }
-
-    /// Calls a pipeline of one input on dense data, with the extents of the input and the output.
-    pub fn map<T: Element, U: Element>(
-        &mut self,
-        input: &[T],
-        from: &[usize],
-        to: &[usize],
-    ) -> Result<Vec<U>> {
-        let extents = |sizes: &[usize]| sizes.iter().map(|&size| size as i32).collect::<Vec<_>>();
-        let mut output = Buffer::<U>::new(extents(to))?;
-        self.call(
-            &[View::from_slice(input, extents(from))?.untyped()],
-            output.view_mut().untyped(),
-        )?;
-        Ok(output.to_vec())
     }
 }

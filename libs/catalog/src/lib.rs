@@ -4,10 +4,12 @@
 //! `.npy` files and photographs. It uses only the public API of the compiler and the libraries.
 
 mod compile;
+pub mod doctor;
 mod entries;
 mod entry;
 mod error;
 mod files;
+mod filters;
 mod kernel;
 mod npy;
 mod photos;
@@ -18,6 +20,7 @@ pub use compile::library;
 pub use entries::{ENTRIES, find};
 pub use entry::{Built, Entry, Input};
 pub use error::{Error, Result};
+pub use filters::{FILTERS, Filter};
 pub use kernel::{Execution, Times};
 pub use run::{Report, Request, run};
 pub use settings::{Setting, Settings};

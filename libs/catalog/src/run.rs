@@ -2,7 +2,7 @@
 
 use crate::files::{InputFile, OutputFile};
 use crate::kernel::Kernel;
-use crate::{Entry, Error, Execution, Result, Settings, Times, find, npy};
+use crate::{Entry, Error, Execution, FILTERS, Filter, Result, Settings, Times, find, npy};
 use oxyhalide::AnyBuffer;
 use oxyhalide_imaging::photo::{self, Format, Photo};
 use std::path::PathBuf;
@@ -23,7 +23,13 @@ pub struct Report {
 }
 
 pub fn run(request: &Request) -> Result<Report> {
-    let entry = find(&request.name)?;
+    if let Some(filter) = FILTERS.iter().find(|filter| filter.name == request.name) {
+        return run_filter(filter, request);
+    }
+    let entry = find(&request.name).map_err(|unknown| {
+        let others: String = FILTERS.iter().map(|filter| format!(", {}", filter.name)).collect();
+        Error::Request(format!("{unknown}{others}"))
+    })?;
     let settings = Settings::parse(entry, &request.settings)?;
     if request.inputs.len() != entry.inputs.len() {
         let names: Vec<_> = entry.inputs.iter().map(|input| input.name).collect();
@@ -36,7 +42,8 @@ pub fn run(request: &Request) -> Result<Report> {
     let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
     let output = OutputFile::check(&request.output)?;
     if entry.takes_photos() && !inputs[0].is_npy {
-        run_on_photo(entry, &settings, inputs.remove(0), &output, &request.execution)
+        let filter = |photo: &Photo| entry.filter(photo, &settings, &request.execution);
+        run_on_photo(inputs.remove(0), &output, filter)
     } else {
         run_on_arrays(entry, &settings, inputs, &output, &request.execution)
     }
@@ -76,12 +83,25 @@ fn run_on_arrays(
     Ok(Report { times: kernel.times, changes: Vec::new() })
 }
 
+fn run_filter(filter: &Filter, request: &Request) -> Result<Report> {
+    let name = filter.name;
+    let settings = Settings::parse_for(name, filter.settings, &request.settings)?;
+    let [input] = &request.inputs[..] else {
+        let given = request.inputs.len();
+        return Err(Error::Request(format!("{name} takes one photograph, but got {given}")));
+    };
+    let (input, output) = (InputFile::open(input)?, OutputFile::check(&request.output)?);
+    if input.is_npy {
+        let problem = format!("{name} takes only photographs; save it as a PNG");
+        return Err(Error::file(input.path, problem));
+    }
+    run_on_photo(input, &output, |photo| filter.apply(photo, &settings, &request.execution))
+}
+
 fn run_on_photo(
-    entry: &Entry,
-    settings: &Settings,
     file: InputFile,
     output: &OutputFile,
-    execution: &Execution,
+    filter: impl FnOnce(&Photo) -> Result<(Photo, Times)>,
 ) -> Result<Report> {
     let photo = Photo::read(file.reader).map_err(|error| match error {
         photo::Error::UnknownFormat => {
@@ -93,7 +113,7 @@ fn run_on_photo(
         let problem = "a photograph gives a photograph; end this name in .png, .jpg, .tif or .webp";
         Error::file(output.path, problem)
     })?;
-    let (result, times) = entry.filter(&photo, settings, execution)?;
+    let (result, times) = filter(&photo)?;
     let changes = result.changes_for(format).map_err(|error| Error::file(output.path, error))?;
     output.replace(|writer| result.write(writer, format))?;
     Ok(Report { times, changes })

@@ -9,6 +9,8 @@ pub struct Setting {
     pub range: RangeInclusive<f64>,
     /// Only whole numbers make sense.
     pub whole: bool,
+    /// If there are any, it is given as one of these, and its value is that one's place.
+    pub words: &'static [&'static str],
     pub help: &'static str,
 }
 
@@ -23,7 +25,7 @@ impl Setting {
         range: RangeInclusive<f64>,
         help: &'static str,
     ) -> Setting {
-        Setting { name, default, range, whole: false, help }
+        Setting { name, default, range, whole: false, words: &[], help }
     }
 
     pub(crate) const fn whole(
@@ -33,10 +35,37 @@ impl Setting {
         help: &'static str,
     ) -> Setting {
         let range = *range.start() as f64..=*range.end() as f64;
-        Setting { name, default: default as f64, range, whole: true, help }
+        Setting { name, default: default as f64, range, whole: true, words: &[], help }
+    }
+
+    /// The first word is the default.
+    pub(crate) const fn choice(
+        name: &'static str,
+        words: &'static [&'static str],
+        help: &'static str,
+    ) -> Setting {
+        Setting { words, ..Setting::whole(name, 0, 0..=words.len() as u8 - 1, help) }
+    }
+
+    /// `KEY=VALUE`, for the default.
+    pub fn example(&self) -> String {
+        let value = self.words.first().map_or(self.default.to_string(), ToString::to_string);
+        format!("{}={value}", self.name)
+    }
+
+    /// The values that it may have.
+    pub fn values(&self) -> String {
+        match self.words {
+            [] => format!("{} to {}", self.range.start(), self.range.end()),
+            [others @ .., last] => format!("{} or {last}", others.join(", ")),
+        }
     }
 
     fn parse(&self, text: &str) -> Option<f64> {
+        if !self.words.is_empty() {
+            let place = self.words.iter().position(|word| word.eq_ignore_ascii_case(text.trim()));
+            return place.map(|place| place as f64);
+        }
         let value: f64 = text.trim().parse().ok()?;
         (self.range.contains(&value) && (!self.whole || value.fract() == 0.0)).then_some(value)
     }
@@ -45,22 +74,34 @@ impl Setting {
 impl Settings {
     /// The defaults, changed by each `KEY=VALUE` in turn.
     pub fn parse(entry: &Entry, assignments: &[impl AsRef<str>]) -> Result<Settings> {
-        let mut values: Vec<_> = entry.settings.iter().map(|s| (s.name, s.default)).collect();
+        Settings::parse_for(entry.name, entry.settings, assignments)
+    }
+
+    pub(crate) fn parse_for(
+        owner: &str,
+        settings: &[Setting],
+        assignments: &[impl AsRef<str>],
+    ) -> Result<Settings> {
+        let mut values: Vec<_> = settings.iter().map(|s| (s.name, s.default)).collect();
         for assignment in assignments.iter().map(AsRef::as_ref) {
             let refuse = |problem: String| Error::Request(format!("--set {assignment}: {problem}"));
             let (key, text) = assignment.split_once('=').unwrap_or((assignment, ""));
             let Some(index) = values.iter().position(|(name, _)| *name == key.trim()) else {
                 let names: Vec<_> = values.iter().map(|(name, _)| *name).collect();
                 return Err(refuse(match names.as_slice() {
-                    [] => format!("{} has no parameters; leave --set out", entry.name),
-                    _ => format!("{} has no such parameter; use {}", entry.name, names.join(", ")),
+                    [] => format!("{owner} has no parameters; leave --set out"),
+                    _ => format!("{owner} has no such parameter; use {}", names.join(", ")),
                 }));
             };
-            let setting @ Setting { name, default, range, .. } = &entry.settings[index];
+            let setting = &settings[index];
             values[index].1 = setting.parse(text).ok_or_else(|| {
-                let kind = if setting.whole { "whole number" } else { "number" };
-                let (least, most) = (range.start(), range.end());
-                refuse(format!("{name} is a {kind} from {least} to {most}, as in {name}={default}"))
+                let kind = match (setting.words, setting.whole) {
+                    ([], true) => "a whole number from ",
+                    ([], false) => "a number from ",
+                    _ => "",
+                };
+                let (name, values, example) = (setting.name, setting.values(), setting.example());
+                refuse(format!("{name} is {kind}{values}, as in {example}"))
             })?;
         }
         Ok(Settings(values))

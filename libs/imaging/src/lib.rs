@@ -1,54 +1,27 @@
-//! Image filters written with oxyhalide. Each file is also an example of the language.
+//! Image filters, compiled ahead of time by oxyhalide. A program that calls them needs no LLVM.
 //!
-//! Every filter has the same shape. `new` defines the algorithm, from the values that fix its
-//! structure. The public fields are its input, its output and the parameters that can change
-//! between calls. `schedule` makes it fast on a target; call it once, or write your own.
+//! Each takes interleaved 8- or 16-bit samples, as an [`Image`], and writes an [`ImageMut`]. They
+//! use every core, unless [`set_thread_count`] says otherwise.
 //!
-//! Images start at coordinate 0. *Planar* ones are indexed `(x, y, channel)`.
+//! | Feature | What it adds |
+//! |---|---|
+//! | `filters` (default) | The functions |
+//! | `image` | They also take references to the `image` crate's `ImageBuffer`s. |
+//! | `photo` | Reading and writing files, in [`photo`] |
 //!
-//! ```
-//! use oxyhalide::{Buffer, Target};
-//! use oxyhalide_imaging::Unsharp;
-//!
-//! let filter = Unsharp::new(3);
-//! filter.schedule(&Target::host());
-//! let kernel = filter.out.compile(&Target::host())?;
-//!
-//! let step = Buffer::from_fn([64, 48, 3], |[x, _, _]| if x < 32 { 0.25f32 } else { 0.5 })?;
-//! let mut call = kernel.call().input(&filter.src, &step).param(&filter.strength, 2.0);
-//! let sharp = call.realize::<f32>([64, 48, 3])?;
-//! assert!(sharp.get([31, 0, 0]) < Some(0.1) && sharp.get([32, 0, 0]) > Some(0.65));
-//! # Ok::<(), oxyhalide::Error>(())
-//! ```
+//! `oxyhalide-imaging-kernels` has their definitions, to schedule and compile in other ways.
 #![warn(missing_docs)]
 
-mod bilateral_grid;
-mod blur;
-mod harris;
-mod hist_equalize;
-mod iir_blur;
-mod local_laplacian;
-mod nl_means;
-#[cfg(feature = "photo")]
+#[cfg(feature = "filters")]
+mod filters;
 pub mod photo;
-mod resize;
-mod stencil_chain;
-mod unsharp;
+mod pixels;
+#[doc(hidden)]
+pub mod plan;
+#[doc(hidden)]
+pub mod recipes;
 
-pub use bilateral_grid::BilateralGrid;
-pub use blur::Blur;
-pub use harris::Harris;
-pub use hist_equalize::HistEqualize;
-pub use iir_blur::IirBlur;
-pub use local_laplacian::LocalLaplacian;
-pub use nl_means::NlMeans;
-pub use resize::Resize;
-pub use stencil_chain::StencilChain;
-pub use unsharp::Unsharp;
-
-use oxyhalide::Expr;
-
-/// Adds from left to right. Unlike `oxyhalide::sum`, it writes out every term.
-fn total(terms: impl IntoIterator<Item = Expr>) -> Expr {
-    terms.into_iter().reduce(|sum, term| sum + term).unwrap_or_else(|| 0.into())
-}
+#[cfg(feature = "filters")]
+pub use filters::*;
+pub use oxyhalide_runtime::{ErrorKind, KernelError as Error, set_thread_count};
+pub use pixels::{Image, ImageMut, Kernel, Layout, Sample};

@@ -60,7 +60,11 @@ impl Function {
     /// A function that takes `inputs`, then a buffer for each tuple element of each output.
     #[track_caller]
     pub fn new(pipeline: impl Into<Pipeline>, inputs: impl List<Argument>) -> Function {
-        Function { pipeline: here(|| pipeline.into()), inputs: inputs.into_vec(), doc: String::new() }
+        Function {
+            pipeline: here(|| pipeline.into()),
+            inputs: inputs.into_vec(),
+            doc: String::new(),
+        }
     }
 
     /// Starts the function's documentation with this Markdown.
@@ -227,7 +231,8 @@ impl Variant {
                     "add it to the list given to `Function::new`");
             }
         }
-        if let Some(host) = exported.hosts.iter().find(|h| matches!(h, Host::Call(_) | Host::Stage(_)))
+        if let Some(host) =
+            exported.hosts.iter().find(|h| matches!(h, Host::Call(_) | Host::Stage(_)))
         {
             refuse!(Definition, "`{name}` calls the extern `{}`, which exists only in the build \
                 script", host.name(); "split the pipeline there, and call it from the program");

@@ -54,7 +54,8 @@ fn object(variant: &Variant, owner: &str, cache: Option<&Cache>) -> Result<Objec
             let finish = |lowered: Lowered| (parts(&lowered, cpu, &prefix, "oxy"), lowered.checks);
             let (mut parts, checks) = with_lowered(exported, cpu, || (), finish)?;
             parts.push(Part { text: imports, cpu: cpu.clone(), is_support: true });
-            let entry = Entry { checks, objects: vec![combine(parts, cpu, &symbols, Emit::Object)?] };
+            let entry =
+                Entry { checks, objects: vec![combine(parts, cpu, &symbols, Emit::Object)?] };
             // A cache that cannot be written only costs time.
             _ = cache.map(|cache| cache.store(&key, &entry));
             entry

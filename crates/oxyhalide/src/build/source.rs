@@ -11,8 +11,14 @@ use std::fmt::Write;
 /// `objects` has one for each variant of each function, in order.
 pub(super) fn module(kernels: &Kernels, library: &str, objects: &[Object]) -> Result<String> {
     let (mut text, mut objects) = (String::new(), objects.iter());
-    _ = writeln!(text, "// Written by oxyhalide {VERSION}. Change the build script, not this file.");
-    _ = writeln!(text, "const _: () = ::oxyhalide_runtime::internal::linked::check_version({VERSION:?});");
+    _ = writeln!(
+        text,
+        "// Written by oxyhalide {VERSION}. Change the build script, not this file."
+    );
+    _ = writeln!(
+        text,
+        "const _: () = ::oxyhalide_runtime::internal::linked::check_version({VERSION:?});"
+    );
     for entry in &kernels.functions {
         let mut tables = Tables::new(kernels, library);
         for (variant, object) in entry.variants.iter().zip(&mut objects) {
@@ -49,7 +55,11 @@ fn function(entry: &Entry, tables: &str) -> String {
         let buffer = format!("{runtime}::Buffer<{element}, impl {runtime}::{storage}>");
         _ = writeln!(parameters, "    r#{name}: {borrow}{buffer},");
         _ = write!(buffers, "{runtime}::internal::Raw::from(&*r#{name}), ");
-        _ = write!(doc, "\n- `{name}` is {verb}, and has {}.", crate::error::count(rank, "dimension"));
+        _ = write!(
+            doc,
+            "\n- `{name}` is {verb}, and has {}.",
+            crate::error::count(rank, "dimension")
+        );
     }
     let name = &entry.name;
     format!(

@@ -26,6 +26,7 @@ fn pieces(pieces: &[Piece]) -> String {
     list(pieces.iter().map(|piece| match piece {
         Piece::Text(text) => format!("Text({text:?})"),
         Piece::Value(index, ty) => format!("Value({index}, Type::{ty:?})"),
+        Piece::Fixed(index, ty) => format!("Fixed({index}, Type::{ty:?})"),
         Piece::End(index) => format!("End({index})"),
         Piece::Param(index, ty) => format!("Param({index}, Type::{ty:?})"),
     }))
@@ -66,7 +67,8 @@ unsafe extern \"C\" {{
         let isa = variant.target.cpu().isa;
         let level = LEVELS.iter().find(|level| level.1 == isa).map_or("", |level| level.0);
         let features = isa.rust_features().iter().filter(|_| number > 0);
-        let tests: String = features.map(|f| format!(" && ::std::is_x86_feature_detected!({f:?})")).collect();
+        let tests: String =
+            features.map(|f| format!(" && ::std::is_x86_feature_detected!({f:?})")).collect();
         let scalars = variant.function.inputs.iter().filter(|i| matches!(i, Argument::Param(_)));
         let params = list(exported.params.iter().map(|param| place(scalars.clone(), param.id())));
         let buffers = self.buffers(variant)?;
@@ -113,7 +115,8 @@ unsafe extern \"C\" {{
                 format!("Host::MemoLookup({types}, {})", func.rank)
             }
             Host::MemoInsert(func) => {
-                let is_lookup = |other: &Host| matches!(other, Host::MemoLookup(f) if f.func == func.func);
+                let is_lookup =
+                    |other: &Host| matches!(other, Host::MemoLookup(f) if f.func == func.func);
                 format!("Host::MemoInsert({})", all.iter().take_while(|h| !is_lookup(h)).count())
             }
             Host::Call(_) | Host::Stage(_) => unreachable!("`Kernels::add` refuses externs"),
@@ -131,7 +134,9 @@ unsafe extern \"C\" {{
                     Some(buffer) => self.embed(&buffer)?,
                     None => format!("Given({})", place(images.clone(), input.id())),
                 },
-                None => format!("Given({})", images.clone().count() + index - exported.inputs.len()),
+                None => {
+                    format!("Given({})", images.clone().count() + index - exported.inputs.len())
+                }
             };
             slots.push(format!(
                 "Slot {{ name: {:?}, ty: Type::{:?}, strides: &{:?}, same_shape_as: {:?}, \

@@ -9,8 +9,8 @@ use crate::{Error, ErrorKind, Location};
 use oxyhalide_lower::Check;
 use oxyhalide_lower::algorithm::Program;
 use oxyhalide_lower::limits::MAX_ALLOCATION_BYTES;
-use oxyhalide_runtime::{KernelError, ThreadCountError};
 use oxyhalide_runtime::internal::{CallError, Raw, too_small_help};
+use oxyhalide_runtime::{KernelError, ThreadCountError};
 
 /// The arguments of a call that failed.
 pub(super) struct Failed<'a> {
@@ -36,7 +36,8 @@ impl Failed<'_> {
             RunError::Evaluator(Failure::OutOfRange { input, reader, point }) => {
                 let views = evaluator_views(self.buffers);
                 let read = Failure::describe_read(self.program(), &views, input, reader, &point);
-                Error::new(ErrorKind::Bounds, read).help(too_small_help(self.is_embedded(input.index())))
+                Error::new(ErrorKind::Bounds, read)
+                    .help(too_small_help(self.is_embedded(input.index())))
             }
             RunError::Evaluator(Failure::Host) => internal_error("a callback failed silently"),
         })

@@ -1,13 +1,16 @@
-//! Photographs in PNG, JPEG, TIFF and WebP files. Needs the `photo` feature.
+//! Photographs in PNG, JPEG, TIFF and WebP files. The files need the `photo` feature.
 //!
 //! Reading turns a photograph upright, and a palette or CMYK into RGB. Greyness, bit depth, alpha
 //! and the colour profile are written back wherever the format can hold them.
 
+#[cfg(feature = "photo")]
 mod read;
+#[cfg(feature = "photo")]
 mod tiff;
+#[cfg(feature = "photo")]
 mod write;
 
-use std::{fmt, io, path::Path};
+use std::{fmt, io};
 
 /// The most pixels in a photograph.
 pub const MAX_PIXELS: usize = 1 << 28;
@@ -152,6 +155,7 @@ impl Photo {
     }
 
     /// The signature of the colour space that the profile describes, such as `RGB ` or `CMYK`.
+    #[cfg(feature = "photo")]
     fn profile_space(&self) -> Option<&[u8]> {
         self.profile()?.get(16..20)
     }
@@ -187,6 +191,7 @@ impl Channels {
         matches!(self, Channels::GreyAlpha | Channels::Rgba)
     }
 
+    #[cfg(feature = "photo")]
     fn of(colour: bool, alpha: bool) -> Channels {
         match (colour, alpha) {
             (false, false) => Channels::Grey,
@@ -207,9 +212,10 @@ impl Depth {
     }
 }
 
+#[cfg(feature = "photo")]
 impl Format {
     /// The format that a file name's extension stands for, in upper or lower case.
-    pub fn from_path(path: &Path) -> Option<Format> {
+    pub fn from_path(path: &std::path::Path) -> Option<Format> {
         match image::ImageFormat::from_path(path).ok()? {
             image::ImageFormat::Png => Some(Format::Png),
             image::ImageFormat::Jpeg => Some(Format::Jpeg),
@@ -231,6 +237,7 @@ impl fmt::Display for Format {
     }
 }
 
+#[cfg(feature = "photo")]
 fn io_error(error: io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::UnexpectedEof => Error::Truncated,
@@ -240,6 +247,7 @@ fn io_error(error: io::Error) -> Error {
 }
 
 /// Some decoders' messages have line breaks.
+#[cfg(feature = "photo")]
 fn damaged(error: impl fmt::Display) -> Error {
     Error::Damaged(error.to_string().split_whitespace().collect::<Vec<_>>().join(" "))
 }

@@ -1,1 +1,3 @@
+mod exact;
+mod filters;
 mod photo;

@@ -1,8 +1,8 @@
 //! A photograph as planes of floats from 0 to 1, and the two ways to deal with its alpha.
 
-use crate::Result;
-use crate::kernel::Kernel;
-use oxyhalide_imaging::photo::{Depth, Photo};
+use super::{Run, map};
+use crate::photo::{Depth, Photo};
+use oxyhalide_runtime::BufferError;
 
 pub(super) struct Planes {
     pub size: [usize; 2],
@@ -10,7 +10,7 @@ pub(super) struct Planes {
     pub data: Vec<f32>,
 }
 
-pub(super) fn quantize(value: f32, depth: Depth) -> u16 {
+pub fn quantize(value: f32, depth: Depth) -> u16 {
     (value.clamp(0.0, 1.0) * f32::from(depth.white()) + 0.5) as u16
 }
 
@@ -66,14 +66,14 @@ impl Planes {
     }
 
     /// The first planes as the colours of a photograph like `model`, which gives the alpha.
-    pub fn into_photo(self, model: &Photo) -> Result<Photo> {
+    pub fn into_samples(self, model: &Photo) -> Vec<u16> {
         let mut samples = model.samples().to_vec();
         let planes = self.data.chunks_exact(self.area()).take(model.channels().colours());
         for (c, plane) in planes.enumerate() {
             let channel = samples[c..].iter_mut().step_by(model.channels().count());
             channel.zip(plane).for_each(|(to, &from)| *to = quantize(from, model.depth()));
         }
-        super::like(model, self.size, samples)
+        samples
     }
 
     /// Repeats a grey plane three times.
@@ -98,17 +98,21 @@ impl Planes {
     }
 
     /// Runs a two-dimensional pipeline on each plane, for a result of `size`.
-    pub fn map_each(self, size: [usize; 2], kernel: &mut Kernel) -> Result<Planes> {
+    pub fn map_each<E: From<BufferError>>(
+        self,
+        size: [usize; 2],
+        run: Run<E>,
+    ) -> Result<Planes, E> {
         let mut data = Vec::with_capacity(size[0] * size[1] * self.count());
         for plane in self.data.chunks_exact(self.area()) {
-            data.extend(kernel.map::<f32, f32>(plane, &self.size, &size)?);
+            data.extend(map::<f32, f32, E>(run, plane, &self.size, &size)?);
         }
         Ok(Planes { size, data })
     }
 
     /// Runs a three-dimensional pipeline on all the planes.
-    pub fn map_all(self, kernel: &mut Kernel) -> Result<Planes> {
-        Ok(Planes { data: kernel.map(&self.data, &self.extents(), &self.extents())?, ..self })
+    pub fn map_all<E: From<BufferError>>(self, run: Run<E>) -> Result<Planes, E> {
+        Ok(Planes { data: map(run, &self.data, &self.extents(), &self.extents())?, ..self })
     }
 
     pub fn extents(&self) -> [usize; 3] {

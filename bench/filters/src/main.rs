@@ -1,0 +1,154 @@
+//! `cargo run --release -- [THREADS] [TEXT]` prints a table of the cases whose name has TEXT.
+//!
+//! Each time is the best of several calls into a buffer that already exists, taken in turn with
+//! the peer's. Each error is the greatest difference from a computation in `f64`, in levels.
+
+#[path = "../../../libs/imaging/tests/it/exact.rs"]
+mod exact;
+
+use exact::Picture;
+use fast_image_resize as fir;
+use libblur::{BlurImage, BlurImageMut, ConvolutionMode, EdgeMode, EdgeMode2D, FastBlurChannels};
+use libblur::{GaussianBlurParams, ThreadingPolicy};
+use oxyhalide_imaging::{Kernel, Layout, gaussian_blur, resize};
+use std::num::NonZeroUsize;
+use std::time::Instant;
+
+const LARGE: [usize; 2] = [4000, 3000];
+const SMALL: [usize; 2] = [1000, 750];
+const ROUNDS: usize = 3;
+
+type Contender<'a> = &'a dyn Fn(&Picture<u8>, &mut Picture<u8>);
+
+/// The sample photograph, mirrored to fill `size`. Alpha runs smoothly from 64 to 255.
+fn photograph(size: [usize; 2], layout: Layout) -> Picture<u8> {
+    let file = std::io::Cursor::new(include_bytes!("../../../samples/coffee.png"));
+    let mut reader = png::Decoder::new(file).read_info().unwrap();
+    let mut rgb = vec![0; reader.output_buffer_size().unwrap()];
+    let frame = reader.next_frame(&mut rgb).unwrap();
+    let (width, height) = (frame.width as usize, frame.height as usize);
+    let mirror = |at: usize, side: usize| (at % (2 * side)).min(2 * side - 1 - at % (2 * side));
+    Picture::from_fn(size, layout, |c, x, y| match c {
+        3 => 64 + mirror((x + y) / 4, 192) as u8,
+        _ => rgb[(mirror(y, height) * width + mirror(x, width)) * 3 + c],
+    })
+}
+
+/// Prints our time and error, then each peer's and how many times as long it takes.
+fn race(
+    name: &str,
+    src: &Picture<u8>,
+    size: [usize; 2],
+    exact: impl Fn(usize, usize) -> Vec<f64>,
+    contenders: &[Contender],
+) {
+    let mut dst = Picture::from_fn(size, src.layout, |_, _, _| 0);
+    let (mut best, mut errors) = (vec![f64::MAX; contenders.len()], Vec::new());
+    let points: Vec<_> = (0..100).map(|i| (i * 7919 % size[0], i * 104_729 % size[1])).collect();
+    let expected: Vec<_> = points.iter().map(|&(x, y)| exact(x, y)).collect();
+    for round in 0..ROUNDS {
+        for (contender, best) in contenders.iter().zip(&mut best) {
+            let start = Instant::now();
+            contender(src, &mut dst);
+            *best = best.min(start.elapsed().as_secs_f64() * 1e3);
+            if round == 0 {
+                let pixels = points.iter().flat_map(|&(x, y)| dst.pixel(x, y));
+                let differences = pixels.zip(expected.concat()).map(|(&a, b)| f64::from(a) - b);
+                errors.push(differences.map(f64::abs).fold(0.0, f64::max));
+            }
+        }
+    }
+    print!("| {name} | {:.1} ms, {:.1} |", best[0], errors[0]);
+    for (time, error) in best.iter().zip(errors).skip(1) {
+        print!(" {:.2}x, {error:.1} |", time / best[0]);
+    }
+    println!();
+}
+
+fn libblur(
+    src: &Picture<u8>,
+    dst: &mut Picture<u8>,
+    sigma: f64,
+    mode: ConvolutionMode,
+    threads: NonZeroUsize,
+) {
+    let [width, height] = src.size.map(|side| side as u32);
+    let channels = match src.layout {
+        Layout::Rgb => FastBlurChannels::Channels3,
+        _ => FastBlurChannels::Channels4,
+    };
+    libblur::gaussian_blur(
+        &BlurImage::borrow(&src.samples, width, height, channels),
+        &mut BlurImageMut::borrow(&mut dst.samples, width, height, channels),
+        // Cut off where ours is.
+        GaussianBlurParams::new(2 * (3.2 * sigma - 0.5).ceil() as u32 + 1, sigma),
+        EdgeMode2D::new(EdgeMode::Clamp),
+        if threads.get() == 1 { ThreadingPolicy::Single } else { ThreadingPolicy::Fixed(threads) },
+        mode,
+    )
+    .unwrap();
+}
+
+fn main() {
+    let mut args = std::env::args().skip(1);
+    let threads: NonZeroUsize =
+        args.next().map_or(NonZeroUsize::MIN, |text| text.parse().expect("THREADS"));
+    let wanted = args.next().unwrap_or_default();
+    oxyhalide_imaging::set_thread_count(threads.get());
+    rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global().unwrap();
+
+    // libblur does not multiply by alpha, so its like is `PremultipliedRgba`.
+    println!("| Blur | oxyhalide | libblur, exact | libblur, fixed point |");
+    for layout in [Layout::Rgb, Layout::PremultipliedRgba, Layout::Rgba] {
+        let src = photograph(LARGE, layout);
+        for sigma in [1.0, 2.0, 3.0, 10.0] {
+            let name = format!("{layout:?}, sigma {sigma}");
+            let ours: Contender =
+                &|src, dst| gaussian_blur(src.image(), dst.image_mut(), sigma).unwrap();
+            let exact: Contender =
+                &|src, dst| libblur(src, dst, sigma, ConvolutionMode::Exact, threads);
+            let fixed: Contender =
+                &|src, dst| libblur(src, dst, sigma, ConvolutionMode::FixedPoint, threads);
+            if name.contains(&wanted) {
+                race(&name, &src, LARGE, |x, y| src.blurred(sigma, x, y), &[ours, exact, fixed]);
+            }
+        }
+    }
+
+    println!("| Resize | oxyhalide | fast_image_resize |");
+    let kernels = [
+        (Kernel::Lanczos, fir::FilterType::Lanczos3),
+        (Kernel::Bicubic, fir::FilterType::CatmullRom),
+        (Kernel::Bilinear, fir::FilterType::Bilinear),
+        (Kernel::Box, fir::FilterType::Box),
+    ];
+    let resizer = std::cell::RefCell::new(fir::Resizer::new());
+    for (layout, ty) in [(Layout::Rgb, fir::PixelType::U8x3), (Layout::Rgba, fir::PixelType::U8x4)]
+    {
+        for (from, to) in [(LARGE, [850, 638]), (LARGE, [2560, 1920]), (SMALL, [3200, 2400])] {
+            let src = photograph(from, layout);
+            for (kernel, filter) in kernels {
+                let name = format!("{layout:?}, {} to {} wide, {kernel:?}", from[0], to[0]);
+                let ours: Contender =
+                    &|src, dst| resize(src.image(), dst.image_mut(), kernel).unwrap();
+                let peer: Contender = &|src, dst| {
+                    let [[width, height], [new_width, new_height]] =
+                        [from, to].map(|s| s.map(|n| n as u32));
+                    let src = fir::images::ImageRef::new(width, height, &src.samples, ty).unwrap();
+                    let dst = fir::images::Image::from_slice_u8(
+                        new_width,
+                        new_height,
+                        &mut dst.samples,
+                        ty,
+                    );
+                    let options =
+                        fir::ResizeOptions::new().resize_alg(fir::ResizeAlg::Convolution(filter));
+                    resizer.borrow_mut().resize(&src, &mut dst.unwrap(), &options).unwrap();
+                };
+                if name.contains(&wanted) {
+                    race(&name, &src, to, |x, y| src.resized(kernel, to, x, y), &[ours, peer]);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The compiled filters, against their definitions.
+
+use crate::exact::Picture;
+use oxyhalide_imaging::Layout::{self, *};
+use oxyhalide_imaging::*;
+
+const LAYOUTS: [Layout; 5] = [Grey, GreyAlpha, Rgb, Rgba, PremultipliedRgba];
+const KERNELS: [Kernel; 4] = [Kernel::Lanczos, Kernel::Bicubic, Kernel::Bilinear, Kernel::Box];
+
+/// Blocks of black and white with noise between them, which is the worst case for every error.
+fn scene<T: Sample>(size: [usize; 2], layout: Layout) -> Picture<T> {
+    let (mut random, white) = (fastrand::Rng::with_seed(7), (1 << T::TYPE.bits()) - 1);
+    let block = 3 + size[0].max(size[1]) / 5;
+    Picture::from_fn(size, layout, |c, x, y| {
+        let value = [0, white, random.u64(..=white)][(x / block + 2 * (y / block) + c) % 3];
+        // Where a mean is all but transparent, its colour depends on the last digits of the weights.
+        let is_alpha = matches!((layout, c), (GreyAlpha, 1) | (Rgba, 3));
+        T::from_raw(if is_alpha { white - value / 2 } else { value })
+    })
+}
+
+fn blank<T: Sample>(size: [usize; 2], layout: Layout) -> Picture<T> {
+    Picture::from_fn(size, layout, |_, _, _| T::from_raw(77))
+}
+
+/// The greatest error at the corners and at points all over the picture.
+fn error<T: Sample>(result: &Picture<T>, exact: impl Fn(usize, usize) -> Vec<f64>) -> f64 {
+    let ([width, height], mut random) = (result.size, fastrand::Rng::with_seed(1));
+    let corners = [(0, 0), (width - 1, 0), (0, height - 1), (width - 1, height - 1)];
+    let others = (0..40).map(|_| (random.usize(..width), random.usize(..height)));
+    let differences = corners.into_iter().chain(others).flat_map(|(x, y)| {
+        result.pixel(x, y).iter().zip(exact(x, y)).map(|(&a, b)| (f64::from(a.into()) - b).abs())
+    });
+    differences.fold(0.0, f64::max)
+}
+
+fn check_blurs<T: Sample>(layouts: &[Layout], sizes: &[[usize; 2]], sigmas: &[f64]) {
+    for (&layout, &size) in layouts.iter().flat_map(|l| sizes.iter().map(move |s| (l, s))) {
+        let (src, mut dst) = (scene::<T>(size, layout), blank(size, layout));
+        for &sigma in sigmas {
+            gaussian_blur(src.image(), dst.image_mut(), sigma).unwrap();
+            let error = error(&dst, |x, y| src.blurred(sigma, x, y));
+            let limit = if matches!(layout, GreyAlpha | Rgba) { 1.5 } else { 1.0 };
+            assert!(error < limit, "{} {layout:?} {size:?}, sigma {sigma}: {error}", T::TYPE);
+        }
+    }
+}
+
+fn check_resizes<T: Sample>(layouts: &[Layout], kernels: &[Kernel], sizes: &[[[usize; 2]; 2]]) {
+    for (&layout, &[from, to]) in layouts.iter().flat_map(|l| sizes.iter().map(move |s| (l, s))) {
+        let (src, mut dst) = (scene::<T>(from, layout), blank(to, layout));
+        for &kernel in kernels {
+            resize(src.image(), dst.image_mut(), kernel).unwrap();
+            let error = error(&dst, |x, y| src.resized(kernel, to, x, y));
+            assert!(error < 0.6, "{} {layout:?} {from:?} to {to:?}, {kernel:?}: {error}", T::TYPE);
+        }
+    }
+}
+
+#[test]
+fn every_kind_of_pixel_is_blurred_to_within_a_level() {
+    let sigmas = [0.0, 0.3, 1.0, 2.4, 2.6, 3.5, 11.0, 99.0, 100.0, 3000.0];
+    check_blurs::<u8>(&LAYOUTS, &[[1, 1], [3, 2], [131, 67]], &sigmas);
+    check_blurs::<u16>(&LAYOUTS, &[[1, 1], [3, 2], [131, 67]], &sigmas);
+}
+
+#[test]
+fn slow_blurs_have_no_seams_between_tiles() {
+    let (sizes, sigmas) = ([[1301, 211], [1, 2500], [2500, 1]], [1.7, 4.0, 30.0, 130.0]);
+    check_blurs::<u8>(&[Rgb], &sizes, &sigmas);
+    check_blurs::<u16>(&[Grey], &sizes, &sigmas);
+}
+
+#[test]
+fn every_kind_of_pixel_is_resized_to_the_nearest_level() {
+    let sizes = [
+        [[1, 1], [5, 3]],
+        [[7, 9], [1, 1]],
+        [[131, 67], [50, 101]],
+        [[40, 90], [97, 31]],
+        [[33, 5], [33, 5]],
+    ];
+    check_resizes::<u8>(&LAYOUTS, &KERNELS, &sizes);
+    check_resizes::<u16>(&LAYOUTS, &KERNELS, &sizes);
+}
+
+#[test]
+fn slow_random_sizes_are_resized_to_the_nearest_level() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut side = || 2f64.powf(random.f64() * 11.0) as usize;
+    let sizes: Vec<_> = (0..40).map(|_| [[side(), side()], [side(), side()]]).collect();
+    check_resizes::<u8>(&[Rgb], &[Kernel::Lanczos, Kernel::Box], &sizes);
+}
+
+#[test]
+fn an_endless_blur_is_the_mean_of_the_corners() {
+    let src = Picture::from_fn([50, 9], Grey, |_, x, y| if [x, y] == [0, 0] { 200u8 } else { 0 });
+    let mut dst = blank(src.size, Grey);
+    gaussian_blur(src.image(), dst.image_mut(), f64::MAX).unwrap();
+    assert_eq!(dst.samples, [50; 450]);
+}
+
+#[test]
+fn the_colour_under_transparent_pixels_never_shows() {
+    let [dark, light] = [0u8, 255].map(|hidden| {
+        let src = Picture::from_fn([90, 40], Rgba, |c, x, _| match (x < 45, c) {
+            (true, _) => 200,
+            (false, 3) => 0,
+            (false, _) => hidden,
+        });
+        let (mut blurred, mut resized) = (blank(src.size, Rgba), blank([31, 77], Rgba));
+        gaussian_blur(src.image(), blurred.image_mut(), 5.0).unwrap();
+        resize(src.image(), resized.image_mut(), Kernel::Lanczos).unwrap();
+        [blurred.samples, resized.samples].concat()
+    });
+    assert!(dark == light);
+    assert!(dark.chunks(4).all(|pixel| pixel[3] == 0 || pixel[..3] == [200; 3]));
+}
+
+#[test]
+fn what_lies_between_rows_is_neither_read_nor_written() {
+    let (src, mut dst) = ([10u8, 10, 255, 10, 10], [1; 8]);
+    let from = Image::new(&src, [2, 2], Grey).with_row_stride(3);
+    gaussian_blur(from, ImageMut::new(&mut dst, [2, 2], Grey).with_row_stride(5), 9.0).unwrap();
+    assert_eq!(dst, [10, 10, 1, 1, 1, 10, 10, 1]);
+}
+
+#[test]
+fn image_buffers_are_taken_as_they_are() {
+    let src = image::RgbaImage::from_fn(4, 2, |x, _| image::Rgba([10 * x as u8, 5, 7, 255]));
+    let mut dst = image::RgbaImage::new(2, 1);
+    resize(&src, &mut dst, Kernel::Box).unwrap();
+    assert_eq!(dst.into_raw(), [5, 5, 7, 255, 25, 5, 7, 255]);
+}
+
+#[test]
+fn mistakes_are_refused_and_nothing_is_written() {
+    let (src, mut dst) = ([0u8; 12], [9u8; 12]);
+    let mut blur = |from: Image<u8>, sigma| {
+        let error = gaussian_blur(from, ImageMut::new(&mut dst, [2, 2], Rgb), sigma).unwrap_err();
+        error.message().to_owned()
+    };
+    let good = Image::new(&src, [2, 2], Rgb);
+    assert_eq!(blur(good, f64::NAN), "a blur's sigma cannot be NaN");
+    assert_eq!(blur(good, -1.0), "a blur's sigma cannot be -1");
+    assert!(blur(Image::new(&src, [4, 1], Rgb), 1.0).contains("4x1, but the destination is 2x2"));
+    assert!(blur(Image::new(&src, [2, 2], Grey), 1.0).contains("Grey, but the destination is Rgb"));
+    assert!(
+        blur(Image::new(&src[1..], [2, 2], Rgb), 1.0).contains("12 elements, but the data has 11")
+    );
+    assert!(blur(good.with_row_stride(2), 1.0).contains("cannot hold 2 pixels of 3"));
+    for size in [[0, 3], [usize::MAX; 2]] {
+        assert!(
+            resize(Image::new(&src, size, Rgb), ImageMut::new(&mut dst, [2, 2], Rgb), Kernel::Box)
+                .is_err()
+        );
+    }
+    assert!(unsharp(good, ImageMut::new(&mut dst, [2, 2], Rgb), 50.0, 1.0).is_err());
+    assert_eq!(dst, [9; 12]);
+    resize(good, ImageMut::new(&mut [], [0, 5], Rgb), Kernel::Box).unwrap();
+}
