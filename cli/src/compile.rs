@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct Compile {
-    /// A pipeline from `oxy list`
+    /// One of the twelve pipelines, or the path of a saved one, such as blur.oxy
     name: String,
     /// The folder to write into; NAME.h is always among the files
     #[arg(short, long, value_name = "DIR")]

@@ -6,6 +6,7 @@ mod filters;
 mod libraries;
 mod messages;
 mod results;
+mod saved;
 
 use oxyhalide_imaging::photo::{Channels, Depth, Format, Photo};
 use std::fs::{self, File};

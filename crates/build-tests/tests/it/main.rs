@@ -69,7 +69,9 @@ fn the_newest_level_that_is_allowed_and_runs_here_is_chosen() {
     }
 }
 
-fn everything(small: i8, count: i32) -> Result<(Vec<i16>, Vec<u64>, Vec<f64>), KernelError> {
+type Outputs = (Vec<i16>, Vec<u64>, Vec<f64>);
+
+fn everything(small: i8, count: i32) -> Result<Outputs, KernelError> {
     let (mut kept, mut checked, mut half) =
         (Buffer::new([count])?, Buffer::new([count])?, Buffer::new([])?);
     kernels::everything(2.5, f32::NAN, u64::MAX, small, true, &mut kept, &mut checked, &mut half)?;

@@ -48,11 +48,11 @@ fn mistakes_are_refused_with_their_cause() {
 
     assert_eq!(refusal("a b", &waves), "\"a b\" cannot name a function");
     assert_eq!(refusal("taken", &waves), "there is already a function named `taken`");
+    assert_eq!(refusal("f", &|_| taking(&p + 1, &[])), "the inputs of `f` lack `p`");
     assert_eq!(
-        refusal("f", &|_| taking(&p + 1, &[])),
-        "`f` uses `p`, which is not among its inputs"
+        refusal("f", &|_| taking(&p + 1, &[&p, &p])),
+        "`p` is twice among the inputs of `f`"
     );
-    assert_eq!(refusal("f", &|_| taking(&p + 1, &[&p, &p])), "`f` takes `p` twice");
     assert!(refusal("f", &|_| taking(root.call(4), &[])).contains("calls the extern `root`"));
     let varying = |target: &Target| taking(if target.has_fma() { u8(1) } else { u16(1) }, &[]);
     assert_eq!(refusal("f", &varying), "`f` has other arguments for `x86-64-linux-avx2`");

@@ -32,6 +32,7 @@ use crate::compile::export_for;
 use crate::error::{listed, refuse};
 use crate::export::Exported;
 use crate::host::Host;
+use crate::library::variant::check_inputs;
 use crate::location::here;
 use crate::{Argument, Error, ErrorKind, List, Location, Pipeline, Result, Target};
 use oxyhalide_codegen::archive;
@@ -214,23 +215,8 @@ impl Kernels {
 
 impl Variant {
     fn check(&self, name: &str, first: Option<&Variant>) -> Result<()> {
-        let (exported, inputs) = (&self.exported, &self.function.inputs);
-        for (index, input) in inputs.iter().enumerate() {
-            if matches!(input, Argument::Image(image) if image.is_embedded()) {
-                refuse!(Argument, "`{}` is embedded, so `{name}` cannot take it", input.name();
-                    "leave it out of the inputs");
-            }
-            if inputs[..index].iter().any(|earlier| id(earlier) == id(input)) {
-                refuse!(Argument, "`{name}` takes `{}` twice", input.name(); "list it once");
-            }
-        }
-        let images = exported.inputs.iter().filter(|image| !image.is_embedded());
-        for used in images.map(Argument::from).chain(exported.params.iter().map(Argument::from)) {
-            if inputs.iter().all(|input| id(input) != id(&used)) {
-                refuse!(Argument, "`{name}` uses `{}`, which is not among its inputs", used.name();
-                    "add it to the list given to `Function::new`");
-            }
-        }
+        let exported = &self.exported;
+        check_inputs(name, exported, &self.function.inputs)?;
         if let Some(host) =
             exported.hosts.iter().find(|h| matches!(h, Host::Call(_) | Host::Stage(_)))
         {

@@ -1,36 +1,11 @@
 //! Machine code that is linked into another program, under symbols of the caller's choice.
 
-use super::machine_code::{llvm_error, with_lowered};
-use crate::export::Exported;
-use crate::{Result, Target};
-use oxyhalide_codegen::archive::Member;
+use super::machine_code::llvm_error;
+use crate::Result;
 use oxyhalide_codegen::cpu::Cpu;
 use oxyhalide_codegen::emit::{BODY_SYMBOL, BOUNDS_SYMBOL, llvm_modules};
 use oxyhalide_codegen::llvm::{Emit, Llvm, Part};
-use oxyhalide_lower::{Check, Lowered};
-
-#[allow(dead_code)]
-pub(crate) struct ObjectCode {
-    pub member: Member,
-    pub checks: Vec<Check>,
-}
-
-/// One object, which exports `{own}_bounds` and `{own}_body`. It imports the runtime's functions
-/// with `imports` in place of `oxy`. Both prefixes are C identifiers.
-#[allow(dead_code)]
-pub(crate) fn object_code(
-    exported: &Exported,
-    target: &Target,
-    own: &str,
-    imports: &str,
-) -> Result<ObjectCode> {
-    let cpu = target.cpu();
-    let finish = |lowered: Lowered| (parts(&lowered, cpu, own, imports), lowered.checks);
-    let (parts, checks) = with_lowered(exported, cpu, || _ = Llvm::get(), finish)?;
-    let symbols = vec![format!("{own}_bounds"), format!("{own}_body")];
-    let object = combine(parts, cpu, &symbols, Emit::Object)?;
-    Ok(ObjectCode { member: Member { name: format!("{own}.o"), object, symbols }, checks })
-}
+use oxyhalide_lower::Lowered;
 
 /// The modules of a pipeline, renamed. They hold no text of the user's that could match.
 pub(crate) fn parts(lowered: &Lowered, cpu: &Cpu, own: &str, imports: &str) -> Vec<Part> {

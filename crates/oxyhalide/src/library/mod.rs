@@ -8,7 +8,7 @@ mod files;
 mod names;
 mod support;
 mod tables;
-mod variant;
+pub(crate) mod variant;
 
 pub use files::FileKind;
 

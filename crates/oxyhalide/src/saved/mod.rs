@@ -48,7 +48,7 @@ impl Pipeline {
             let folder = path.parent().unwrap_or(path);
             let mut file = tempfile::Builder::new().make_in(folder, |new| File::create_new(new))?;
             file.write_all(text.as_bytes())?;
-            io::Result::Ok(drop(file.persist(path)?))
+            file.persist(path).map(drop).map_err(io::Error::from)
         };
         write().map_err(|error| {
             file_error(format!("cannot write {}: {error}", path.display()))

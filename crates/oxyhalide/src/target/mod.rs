@@ -123,7 +123,6 @@ impl Target {
     }
 
     /// This target and each later x86 level on its system, the oldest first.
-    #[allow(dead_code)]
     pub(crate) fn levels(&self) -> Vec<Target> {
         let is_later = |isa: &Isa| isa.family() == self.cpu.isa.family() && *isa > self.cpu.isa;
         let level = |isa| Target { cpu: Cpu { isa, native: false, ..self.cpu }, ..*self };

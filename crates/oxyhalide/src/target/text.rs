@@ -178,7 +178,6 @@ impl fmt::Display for Target {
 
 impl Target {
     /// What Cargo's `TARGET` and `CARGO_CFG_TARGET_FEATURE` promise.
-    #[allow(dead_code)]
     pub(crate) fn from_rust_triple(triple: &str, features: &str) -> Result<Target> {
         let has = |feature: &&str| features.split(',').any(|given| given == *feature);
         let level = |isa: &Isa| isa.family() == Family::X86 && isa.rust_features().iter().all(has);
