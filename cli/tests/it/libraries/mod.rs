@@ -43,8 +43,6 @@ platforms! {
     #[ignore = "needs ./test.sh --all-targets"]
     riscv: Platform::qemu("riscv-64-linux", "riscv64-linux-gnu", "riscv64");
     #[ignore = "needs ./test.sh --all-targets"]
-    riscv_vectors: Platform::qemu("riscv-64-linux-rvv", "riscv64-linux-gnu", "riscv64 -cpu rv64,v=true,vext_spec=v1.0");
-    #[ignore = "needs ./test.sh --all-targets"]
     powerpc: Platform::qemu("powerpc-64-linux", "powerpc64le-linux-gnu", "ppc64le");
     #[ignore = "needs ./test.sh --all-targets"]
     windows: Platform::wine("x86-64-windows-avx2");
@@ -56,4 +54,13 @@ platforms! {
     portable_with_clang: Platform { cc: "clang".into(), ..Platform::native("host") }.portable("-O3 -march=native");
     #[ignore = "needs ./test.sh --all-targets"]
     portable_with_sanitizers: Platform::native("host").portable("-O1 -fsanitize=address,undefined -fno-sanitize-recover=all");
+}
+
+/// Not its results too: Debian 12's QEMU stops on an assertion of its own while running those.
+#[test]
+#[ignore = "needs ./test.sh --all-targets"]
+fn slow_interface_is_halides_with_risc_v_vectors() {
+    let emulator = "riscv64 -cpu rv64,v=true,vext_spec=v1.0";
+    let platform = Platform::qemu("riscv-64-linux-rvv", "riscv64-linux-gnu", emulator);
+    platform.if_installed().inspect(interface::check);
 }
