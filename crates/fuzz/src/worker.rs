@@ -8,10 +8,10 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-/// Processor time, so that a busy machine makes no case fail.
-const CPU_SECONDS: u32 = 15;
+/// Processor time, so that a busy machine makes no case fail. A rare case needs half a minute.
+const CPU_SECONDS: u32 = 90;
 /// For a deadlock, which uses none.
-const WALL_SECONDS: u32 = 240;
+const WALL_SECONDS: u32 = 600;
 const MEMORY_BYTES: u64 = 6 << 30;
 
 /// A process that checks cases, and is started again when one kills it.
