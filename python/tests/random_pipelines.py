@@ -27,7 +27,8 @@ class Builder:
     def input(self) -> Any:
         dtype = np.dtype(self.rng.choice(["u1", "i1", "u2", "i2", "u4"]))
         data = bytearray(self.rng.randbytes(60 * 30 * dtype.itemsize))
-        buffer = self.hl.Buffer(np.frombuffer(data, dtype).reshape(30, 60))
+        # Halide would not keep a borrowed array alive.
+        buffer = self.hl.Buffer(np.frombuffer(data, dtype).reshape(30, 60)).copy()
         return getattr(self.hl.BoundaryConditions, self.rng.choice(BOUNDARIES))(buffer)
 
     def coordinate(self, var: Any) -> Any:

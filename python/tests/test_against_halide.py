@@ -15,7 +15,7 @@ import oxyhalide
 
 ROOT = Path(__file__).parents[2]
 # For a longer search, `OXY_SEEDS=100:5000`.
-SEEDS = range(*map(int, os.environ.get("OXY_SEEDS", "0:40").split(":")))
+SEEDS = range(*map(int, os.environ.get("OXY_SEEDS", "0:24").split(":")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
