@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from typing import Any, Self
 
 from . import _native
@@ -11,7 +11,7 @@ from ._compile import Compilable, Compiler
 from ._convert import expect, fresh_name, index_below, int32
 from ._enums import DeviceAPI, MemoryType, NameMangling
 from ._errors import halide_error, value_error, wrong_kind
-from ._expr import Expr, ExprLike, RangeLike, to_coordinates, to_node, to_nodes, wrap_all
+from ._expr import Expr, ExprLike, Operand, RangeLike, to_coordinates, to_node, to_nodes, wrap_all
 from ._func_ref import FirstUpdate, FuncRef
 from ._native import Node
 from ._param import ImageParam, OutputImageParam, one_for_each, to_rank
@@ -391,7 +391,9 @@ def _type_indices(types: Type | Iterable[Type]) -> list[int]:
 def _to_values(value: Any) -> list[Node]:
     if isinstance(value, FuncRef):
         return value._values()
-    return to_nodes(value) if isinstance(value, tuple) else [to_node(value)]
+    # Any sequence serves as a tuple, such as a user's class for complex numbers.
+    is_tuple = isinstance(value, Sized) and not isinstance(value, Operand | str)
+    return [to_node(value[at]) for at in range(len(value))] if is_tuple else [to_node(value)]  # type: ignore[index]
 
 
 def wrap_func(handle: _native.Func) -> Func:

@@ -56,7 +56,7 @@ class GeneratorParam:
             return type(default)(given)
         except (KeyError, TypeError, ValueError, OverflowError):
             kind = type(default).__name__
-            raise halide_error(f"`{name}` takes a {kind}, which {given!r} is not") from None
+            raise halide_error(f"`{name}` takes values of {kind}, not {given!r}") from None
 
 
 @dataclass

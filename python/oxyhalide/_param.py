@@ -294,6 +294,9 @@ class ImageParam(OutputImageParam):
     def __getitem__(self, index: Any) -> Expr:
         return wrap(self._image().at(to_coordinates(index)))
 
+    # Indexing never ends, so Python's fallback for iteration would not either.
+    __iter__ = None
+
     def set(self, buffer: Any) -> None:
         """Sets the `Buffer` or array that `realize` reads. Its elements are not copied."""
         image, buffer = self._image(), to_buffer(buffer)

@@ -12,6 +12,8 @@ from ._errors import halide_error, value_error, wrong_kind
 from ._expr import Expr, ExprLike, Operand, to_node, to_region, wrap
 from ._native import Node
 
+_OUTERMOST = Node.outermost()
+
 
 class Var(Operand):
     """A coordinate of a function, or the name of a loop. Those of one name are the same."""
@@ -19,7 +21,7 @@ class Var(Operand):
     __slots__ = ("_node",)
 
     def __init__(self, name: str | None = None) -> None:
-        self._node = Node.var(name)
+        self._node = _OUTERMOST if name == "__outermost" else Node.var(name)
 
     def _to_node(self) -> Node:
         return self._node
@@ -34,11 +36,11 @@ class Var(Operand):
     @staticmethod
     def outermost() -> Var:
         """Names a loop of one iteration around all the others of a stage."""
-        return wrap_var(Node.outermost())
+        return wrap_var(_OUTERMOST)
 
     def name(self) -> str:
         """The name."""
-        return str(self._node)
+        return "__outermost" if self._node.same_as(_OUTERMOST) else str(self._node)
 
     def same_as(self, other: Var) -> bool:
         """Whether both are the same variable."""

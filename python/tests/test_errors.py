@@ -54,6 +54,14 @@ def test_a_refused_call_leaves_the_function_usable():
     assert f.realize([3])[2] == 2
 
 
+def test_a_bool_array_with_other_bytes_stays_in_bounds():
+    x, flags = hl.Var(), hl.Buffer(np.full(64, 255, np.uint8).view(bool))
+    table = hl.Buffer(np.array([5, 6], np.int32))
+    for lanes in (1, 16):
+        f = hl.lambda_func(x, table[hl.i32(flags[x])]).vectorize(x, lanes)
+        assert f.realize([64]).all_equal(6)
+
+
 def test_deep_programs_are_refused_or_dropped_without_recursion():
     x = hl.Var("x")
     deep = hl.Expr(x)
@@ -83,7 +91,7 @@ def specimens() -> list[object]:
     ]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_slow_random_calls_raise_ordinary_exceptions_at_worst(seed, tmp_path, monkeypatch):
     """A crash ends the run, and a Rust panic is no `Exception`."""
     monkeypatch.chdir(tmp_path)

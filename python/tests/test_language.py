@@ -51,6 +51,17 @@ def test_tuples_are_defined_unpacked_and_selected():
     assert hl.evaluate(hl.mux(1, [(1, 2.5), (3, 4.5)])) == (3, 4.5)
 
 
+def test_any_sequence_defines_a_tuple():
+    class Pair:
+        def __len__(self):
+            return 2
+
+        def __getitem__(self, index):
+            return x + index
+
+    assert [each[1] for each in hl.lambda_func(x, Pair()).realize([2])] == [1, 2]
+
+
 def test_inline_reductions_and_predicates():
     r = hl.RDom([(0, 10)])
     r.where(r % 3 != 0)
