@@ -5,12 +5,13 @@ set -euo pipefail
 cd "$(dirname "$0")"
 
 case "$*" in
-  "" | --all-targets) skip=() ;;
-  --quick) skip=(--skip slow) ;;
+  "" | --all-targets) skip=() keywords="" ;;
+  --quick) skip=(--skip slow) keywords="not slow" ;;
   *) echo "usage: $0 [--quick | --all-targets]" >&2; exit 2 ;;
 esac
 
 [[ $* == --quick ]] || cli/tests/install-tools.sh "$@"
 
 cargo test --workspace --locked --no-fail-fast -- ${skip[@]+"${skip[@]}"}
+python/test.sh -k "$keywords"
 [[ $* != --all-targets ]] || cargo test --workspace --locked --tests -- --ignored libraries::

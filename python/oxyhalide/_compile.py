@@ -14,7 +14,7 @@ from ._enums import StmtOutputFormat
 from ._errors import halide_error
 from ._expr import is_integer
 from ._library import AheadOfTime, as_page
-from ._native import Strided
+from ._native import revision
 from ._param import Argument, ArgumentLike, ImageParam, to_argument
 from ._target import Target, jit_text
 
@@ -24,18 +24,15 @@ class Compiler:
 
     def __init__(self, outputs: list[_native.Func]) -> None:
         self.pipeline = _native.Pipeline(outputs)
-        self._latest: tuple[tuple[int, str], Callable] | None = None
+        # The revision and the target that it was compiled at.
+        self.latest: tuple[int, Target | None, Callable] | None = None
 
     def jit(self, target: Target | None) -> Callable:
-        state = (_native.edits(), jit_text(target))
-        latest = self._latest
-        if latest is None or latest[0] != state:
-            kernel = self.pipeline.compile(state[1], True)
-            latest = self._latest = (state, Callable._of(kernel, None))
-        return latest[1]
-
-    def forget(self) -> None:
-        self._latest = None
+        now, latest = revision(), self.latest
+        if latest is None or latest[0] != now or latest[1] != target:
+            run = Callable._of(self.pipeline.compile(jit_text(target), True), None)
+            latest = self.latest = (now, target and expect(target, Target)._copy(), run)
+        return latest[2]
 
 
 def _as_sizes(given: Any, run: Callable) -> list[int] | None:
@@ -63,6 +60,8 @@ def _output_types(run: Callable, sizes: list[int]) -> list[int]:
 class Compilable(AheadOfTime):
     """Without a `target`, these methods use `get_jit_target_from_environment()`."""
 
+    _own_compiler: Compiler | None = None
+
     def _compiler(self) -> Compiler:
         raise NotImplementedError
 
@@ -76,15 +75,21 @@ class Compilable(AheadOfTime):
         outputs. Given a `Buffer` or an array, or a list of them, it fills those.
         """
         given = sizes if dst is None else dst
-        run = self._compiler().jit(target)
-        if isinstance(given, Buffer):
+        compiler = self._own_compiler or self._compiler()
+        # A call to `jit` would be a tenth of a small pipeline's time.
+        latest = compiler.latest
+        is_current = latest and latest[1] is target and latest[0] == revision()
+        run = latest[2] if latest and is_current else compiler.jit(target)
+        if type(given) is Buffer:
             return run(given)
-        extents = _as_sizes(given, run)
-        if extents is None:
-            return run(*(given if isinstance(given, list | tuple) else [given]))
-        buffers = [wrap_buffer(Strided.zeroed(ty, extents)) for ty in _output_types(run, extents)]
-        run(*buffers)
-        return buffers[0] if len(buffers) == 1 else tuple(buffers)
+        made = run._realize(given) if type(given) is list else None
+        if made is None:
+            extents = _as_sizes(given, run)
+            if extents is None:
+                return run(*(given if isinstance(given, list | tuple) else [given]))
+            _output_types(run, extents)
+            made = run._realize(extents) or []
+        return wrap_buffer(made[0]) if len(made) == 1 else tuple(map(wrap_buffer, made))
 
     def compile_jit(self, target: Target | None = None) -> None:
         """Compiles now what `realize` would."""

@@ -70,7 +70,6 @@ class Func(LoopDirectives, Compilable):
 
     _handle: _native.Func
     _has_declared_rank = False
-    _own_compiler: Compiler | None = None
     _extern_name = ""
 
     def __init__(self, *args: Any, **keywords: Any) -> None:
@@ -393,7 +392,7 @@ def _to_values(value: Any) -> list[Node]:
         return value._values()
     # Any sequence serves as a tuple, such as a user's class for complex numbers.
     is_tuple = isinstance(value, Sized) and not isinstance(value, Operand | str)
-    return [to_node(value[at]) for at in range(len(value))] if is_tuple else [to_node(value)]  # type: ignore[index]
+    return [to_node(value[at]) for at in range(len(value))] if is_tuple else [to_node(value)]
 
 
 def wrap_func(handle: _native.Func) -> Func:

@@ -42,7 +42,7 @@ class Pipeline(Compilable):
 
     def invalidate_cache(self) -> None:
         """Lets go of the compiled code. Edits never need this: `realize` notices them."""
-        self._compiler().forget()
+        self._compiler().latest = None
 
     def __reduce__(self) -> tuple[object, ...]:
         from ._serialize import serialize_pipeline, unpickle

@@ -235,8 +235,11 @@ class Target:
             words = [self.arch.word, str(self.bits), self.os.word]
         return "-".join(words + sorted(feature.word for feature in features))
 
+    def _parts(self) -> tuple[object, ...]:
+        return self.os, self.arch, self.bits, self.processor_tune, self._features, self._vector_bits
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Target) and self.to_string() == other.to_string()
+        return isinstance(other, Target) and self._parts() == other._parts()
 
     __hash__ = None  # type: ignore[assignment]
 
@@ -266,20 +269,16 @@ def get_target_from_environment() -> Target:
     return Target(os.environ.get("HL_TARGET", ""))
 
 
-@functools.lru_cache(maxsize=8)
-def _jit_target(ours: str, halides: str) -> tuple[Target, str]:
-    target = Target(_native.normalize_target(ours) if ours else halides).with_feature(Feature.JIT)
-    return target, target._native_text(_LIBRARY_ONLY)
-
-
 def get_jit_target_from_environment() -> Target:
     """What `OXY_TARGET` names, else `HL_JIT_TARGET`, else this machine."""
-    return _jit_target(*_native.target_variables())[0]._copy()
+    ours = os.environ.get("OXY_TARGET", "").strip()
+    text = _native.normalize_target(ours) if ours else os.environ.get("HL_JIT_TARGET", "")
+    return Target(text).with_feature(Feature.JIT)
 
 
 def jit_text(target: Target | None) -> str:
     if target is None or expect(target, Target) == Target():
-        return _jit_target(*_native.target_variables())[1]
+        target = get_jit_target_from_environment()
     return target._native_text(_LIBRARY_ONLY)
 
 

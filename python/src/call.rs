@@ -143,6 +143,17 @@ impl Caller {
         })
     }
 
+    /// Computes into new buffers. `None` unless `sizes` has an extent for each dimension.
+    fn _realize(&self, sizes: &Bound<'_, PyAny>) -> PyResult<Option<Vec<Strided>>> {
+        let fits = |extents: &Vec<i32>| {
+            self.kernel.output_buffers().all(|(_, rank)| rank == extents.len())
+        };
+        let Some(extents) = sizes.extract().ok().filter(fits) else { return Ok(None) };
+        let buffers = sizes.py().detach(|| self.kernel.call().realize_all(extents));
+        let buffers = buffers.map_err(|error| raise(sizes.py(), &error))?;
+        Ok(Some(buffers.into_iter().map(Strided::owning).collect()))
+    }
+
     /// Whether the argument at this position is a scalar that its parameter can hold.
     fn _accepts(&self, position: usize, value: &Bound<'_, PyAny>) -> bool {
         self.slots.get(position).and_then(|slot| slot.value(value)).is_some()

@@ -40,7 +40,6 @@ pub fn set_package_folder(folder: &Bound<'_, PyString>) {
 }
 
 /// While this stays the same, no pipeline has changed.
-#[pyfunction]
 pub fn edits() -> u64 {
     EDITS.load(Ordering::Acquire)
 }

@@ -1,13 +1,16 @@
 //! Pipelines, targets and compiling.
 
 use crate::arguments::{Image, Param, Role};
-use crate::errors::{build, detached, edit, raise};
+use crate::errors::{build, detached, edit, edits, raise};
 use crate::expr::Operand;
 use crate::func::Func;
 use crate::scalars::index_of;
 use oxyhalide::{self as oxy, Target};
 use pyo3::prelude::*;
+use std::env::var_os;
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 /// The newest instruction set that this machine runs, as a target's text.
 #[pyfunction]
@@ -15,12 +18,16 @@ pub fn host_target() -> String {
     Target::runnable().pop().unwrap_or_default().to_string()
 }
 
-/// `OXY_TARGET` and `HL_JIT_TARGET`. Each `realize` reads them, and `os.environ` is slow.
+/// Changes whenever a pipeline, or the default target, may have. Each `realize` asks.
 #[pyfunction]
-pub fn target_variables() -> (String, String) {
-    let read =
-        |name| std::env::var_os(name).unwrap_or_default().to_string_lossy().trim().to_owned();
-    (read("OXY_TARGET"), read("HL_JIT_TARGET"))
+pub fn revision() -> u64 {
+    static SEEN: Mutex<([Option<OsString>; 2], u64)> = Mutex::new(([None, None], 0));
+    let variables = ["OXY_TARGET", "HL_JIT_TARGET"].map(var_os);
+    let (seen, changes) = &mut *SEEN.lock().unwrap_or_else(PoisonError::into_inner);
+    if *seen != variables {
+        (*seen, *changes) = (variables, *changes + 1);
+    }
+    edits() + *changes
 }
 
 /// Spells out what a target's text leaves to the defaults.

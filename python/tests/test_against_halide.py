@@ -83,7 +83,8 @@ def test_operands_are_promoted_alike(halide, form):
     b.right(), b.bottom(), b.channels(), b.number_of_elements(); b.set_min([1, 2, 3, 4])
     hl.Target("x86-64-linux-trace_all-avx2-tune_znver4-vector_bits_256").to_string()
     hl.Target(hl.TargetOS.OSX, hl.TargetArch.ARM, 64, [hl.TargetFeature.Metal]).to_string()
-    hl.Var.outermost().name(); hl.Target("x86-64"); hl.Target("x86-64-linux-arm"); hl.Target().to_string()
+    hl.Var.outermost().name()
+    hl.Target("x86-64"); hl.Target("x86-64-linux-arm"); hl.Target().to_string()
     [hl.Target("x86-64-linux-avx").natural_vector_size(t) for t in (hl.Float(32), hl.Int(32))]
     [hl.Float(32).can_represent(t) for t in (hl.Int(16), hl.Int(32), hl.BFloat(16), hl.Float(64))]
     [hl.Int(16).can_represent(t) for t in (hl.UInt(8), hl.UInt(16), hl.Bool(), hl.Int(16, 2))]

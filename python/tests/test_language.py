@@ -186,5 +186,9 @@ def test_a_target_chooses_the_vector_size_and_refuses_what_it_lacks(monkeypatch)
     assert np.asarray(f.realize([2], hl.Target("host-evaluator"))).tolist() == [0, 2]
     with pytest.raises(hl.HalideError, match="metal"):
         f.realize([2], hl.Target("host-metal"))
+    assert values(f, 2) == [0, 2]
+    monkeypatch.setenv("HL_JIT_TARGET", "host-metal")
+    with pytest.raises(hl.HalideError, match="metal"):
+        f.realize([2])
     monkeypatch.setenv("OXY_TARGET", "x86-64-linux-avx2")
     assert hl.get_jit_target_from_environment().natural_vector_size(hl.Float(32)) == 8
