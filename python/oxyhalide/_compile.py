@@ -76,12 +76,11 @@ class Compilable(AheadOfTime):
         """
         given = sizes if dst is None else dst
         compiler = self._own_compiler or self._compiler()
-        # A call to `jit` would be a tenth of a small pipeline's time.
         latest = compiler.latest
-        is_current = latest and latest[1] is target and latest[0] == revision()
-        run = latest[2] if latest and is_current else compiler.jit(target)
-        if type(given) is Buffer:
-            return run(given)
+        if type(given) is Buffer and latest and latest[1] is target:
+            if latest[2]._fill_if_current(latest[0], given):
+                return None
+        run = compiler.jit(target)
         made = run._realize(given) if type(given) is list else None
         if made is None:
             extents = _as_sizes(given, run)

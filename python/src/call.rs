@@ -3,7 +3,7 @@
 use crate::arguments::{Image, Param, Role};
 use crate::buffer::{Access, Memory, Strided};
 use crate::errors::{HalideError, raise, refuse};
-use crate::pipeline::Kernel;
+use crate::pipeline::{Kernel, revision};
 use crate::{protocol, scalars};
 use oxyhalide::{self as oxy, Call};
 use pyo3::intern;
@@ -66,20 +66,21 @@ impl Slot {
 impl Caller {
     /// `None` unless every argument can be used as it is.
     #[inline]
-    fn try_run(
+    fn try_run<'a, 'py: 'a>(
         &self,
-        args: &Bound<'_, PyTuple>,
-        keywords: Option<&Bound<'_, PyDict>>,
+        py: Python<'py>,
+        args: impl ExactSizeIterator<Item = Borrowed<'a, 'py, PyAny>>,
+        keywords: Option<&Bound<'py, PyDict>>,
     ) -> Option<PyResult<()>> {
-        let py = args.py();
-        if args.len() + keywords.map_or(0, |keywords| keywords.len()) != self.slots.len() {
+        let positional = args.len();
+        if positional + keywords.map_or(0, |keywords| keywords.len()) != self.slots.len() {
             return None;
         }
         let mut values = SmallVec::<[Value; 6]>::new();
-        for (slot, given) in self.slots.iter().zip(args.iter_borrowed()) {
+        for (slot, given) in self.slots.iter().zip(args) {
             values.push(slot.value(&given)?);
         }
-        for (position, slot) in self.slots.iter().enumerate().skip(args.len()) {
+        for (position, slot) in self.slots.iter().enumerate().skip(positional) {
             values.push(slot.value(&keywords?.get_item(self.names.get(position)?).ok()??)?);
         }
         let mut call = self.kernel.call();
@@ -125,12 +126,12 @@ impl Caller {
     }
 
     #[pyo3(signature = (*args, **keywords))]
-    fn __call__(
-        this: &Bound<'_, Self>,
-        args: &Bound<'_, PyTuple>,
-        keywords: Option<&Bound<'_, PyDict>>,
+    fn __call__<'py>(
+        this: &Bound<'py, Self>,
+        args: &Bound<'py, PyTuple>,
+        keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<()> {
-        if let Some(outcome) = this.get().try_run(args, keywords) {
+        if let Some(outcome) = this.get().try_run(this.py(), args.iter_borrowed(), keywords) {
             return outcome;
         }
         this.call_method1(intern!(this.py(), "_call_generally"), (args, keywords)).map(drop)
@@ -138,9 +139,15 @@ impl Caller {
 
     /// Runs with arguments that Python has put in order and checked.
     fn _run(&self, args: &Bound<'_, PyTuple>) -> PyResult<()> {
-        self.try_run(args, None).unwrap_or_else(|| {
+        self.try_run(args.py(), args.iter_borrowed(), None).unwrap_or_else(|| {
             Err(refuse::<HalideError>(args.py(), "an argument changed during the call"))
         })
+    }
+
+    /// The usual `realize`: fills one output, if it can be used and nothing has changed `since`.
+    fn _fill_if_current(&self, since: u64, output: &Bound<'_, PyAny>) -> PyResult<bool> {
+        let run = || self.try_run(output.py(), [output.as_borrowed()].into_iter(), None);
+        Ok((since == revision()).then(run).flatten().transpose()?.is_some())
     }
 
     /// Computes into new buffers. `None` unless `sizes` has an extent for each dimension.

@@ -116,7 +116,10 @@ def test_realize_sees_each_edit_and_each_new_value():
     assert values(f, 2) == [1, 2]
     p.set(5)
     assert values(f, 2) == [5, 6]
+    out = f.realize([2])
     f[0] = -1
+    f.realize(out)
+    assert out[0] == -1
     assert values(f, 2) == [-1, 6]
     p.set_range(0, 3)
     with pytest.raises(hl.HalideError, match="`p` is 5"):
