@@ -58,7 +58,9 @@ def serialize_pipeline(
     `get_params` adds the pipeline's `Param`s and `ImageParam`s, by name, to what is returned.
     """
     native = expect(pipeline, Pipeline)._compiler().pipeline
-    saved = native.serialize() if filename is None else native.save(filename)
+    saved = native.serialize() if filename is None else None
+    if filename is not None:
+        native.save(filename)
     if not get_params:
         return saved
     params, images = native.arguments()
