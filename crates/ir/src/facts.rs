@@ -168,6 +168,12 @@ impl Ir {
         Some((Range::new(lo, hi), nan))
     }
 
+    /// The two values of `max(a, b) - min(a, b)`.
+    pub(crate) fn as_distance(&self, difference: &Node) -> Option<[ExprId; 2]> {
+        let (a, b) = self.as_binary(difference.args[0], BinOp::Max)?;
+        (self.as_binary(difference.args[1], BinOp::Min)? == (a, b)).then_some([a, b])
+    }
+
     /// The range that the node would have if its type were wide enough.
     fn unwrapped_range(&self, node: &Node) -> Option<Range> {
         let arg = |i: usize| self.range(node.args[i]);
@@ -199,6 +205,13 @@ impl Ir {
                 all().reduce(|a, b| Range::new(a.lo.max(b.lo), a.hi.max(b.hi)))?
             }
             Op::Binary(_) if self.scalar(node.args[0]).is_float() => return None,
+            Op::Binary(BinOp::Sub) if self.as_distance(node).is_some() => {
+                let [a, b] = self.as_distance(node)?.map(|e| self.range(e));
+                Range::new(0, (a.hi - b.lo).max(b.hi - a.lo))
+            }
+            Op::Unary(UnOp::Not) if ty.is_integer() => {
+                Range::point(ty.decode(ty.mask())).plus(arg(0).times(Range::point(-1)))
+            }
             Op::Binary(op) => binary_range(op, ty, arg(0), arg(1))?,
             Op::Unary(UnOp::Abs) => Range::new(arg(0).lo.max(-arg(0).hi).max(0), magnitude(arg(0))),
             Op::Unary(UnOp::Popcount | UnOp::LeadingZeros | UnOp::TrailingZeros) => {

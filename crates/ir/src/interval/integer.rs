@@ -76,6 +76,17 @@ impl Intervals {
                 let nearest = ir.max(a.lo, below);
                 Interval { lo: ir.at_least(nearest, 0), hi: magnitude(ir, a) }
             }
+            Op::Unary(UnOp::Not) if ty.is_integer() && is_moderate(ty.range()) => {
+                let (a, ones) = (self.integer(ir, args[0]).both()?, ty.decode(ty.mask()));
+                let ones = ir.index(ones as i64);
+                Interval { lo: ir.sub(ones, a.hi), hi: ir.sub(ones, a.lo) }
+            }
+            Op::Binary(BinOp::Sub) if ir.as_distance(node).is_some() => {
+                let [a, b] = ir.as_distance(node)?.map(|e| self.integer(ir, e).both());
+                let (a, b) = (a?, b?);
+                let (up, down) = (ir.sub(a.hi, b.lo), ir.sub(b.hi, a.lo));
+                Interval { lo: ir.index(0), hi: ir.max(up, down) }
+            }
             Op::Binary(op) => {
                 let (a, b) = (self.integer(ir, args[0]), self.integer(ir, args[1]));
                 binary(ir, op, ty, a, b)?

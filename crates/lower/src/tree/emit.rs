@@ -15,7 +15,8 @@ impl Tree<'_, '_> {
         self.outliving = stored.values().flatten().copied().collect();
         let body = self.level_body(ROOT, &stored)?;
         let mut done = ExprMap::default();
-        Ok(body.map_exprs(&mut self.cx.ir, &mut |ir, e| ir.strip(Op::Promise, e, &mut done)))
+        Ok(body
+            .map_exprs(&mut self.cx.ir, &mut |ir, e| ir.rewrite(e, &mut done, &mut kept_promise)))
     }
 
     pub(super) fn allocated_at(&self, id: InstanceId) -> Option<LevelId> {
@@ -250,6 +251,19 @@ impl Tree<'_, '_> {
                 Stmt::branch(ir, *condition, then, otherwise)
             }
         })
+    }
+}
+
+/// The value without its promise. Data is clamped instead, since the vectoriser reads a whole table
+/// as far as the index could reach.
+fn kept_promise(ir: &mut Ir, e: ExprId) -> ExprId {
+    match (ir.op(e), ir.args(e)) {
+        (Op::Promise, &[value, lo, hi]) if ir.reads(value) => {
+            let below = ir.min(value, hi);
+            ir.max(below, lo)
+        }
+        (Op::Promise, &[value, ..]) => value,
+        _ => e,
     }
 }
 

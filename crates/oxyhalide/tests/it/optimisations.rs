@@ -35,6 +35,18 @@ fn a_small_table_is_looked_up_by_permutes() {
 }
 
 #[test]
+fn a_table_is_read_only_as_far_as_its_index_reaches() {
+    let ([x, y], src) = (vars(["x", "y"]), noise("src", |v| v as u8 % 16));
+    let (short, long) = (image("short", [16], |[x]| x as u8), image("long", [256], |[x]| x as u8));
+    let [a, b] = [0, 1].map(|i| src.at((x + i, y)));
+    // SAFETY: the samples are below 16.
+    let promised = short.at(unsafe { unsafe_promise_clamped(i32(&a), 0, 15) });
+    let distances = long.at(i32(absd(i32(&a), i32(&b)))) + long.at(i32(absd(u16(&a), u16(&b))));
+    let out = func("out", (x, y), promised + distances + long.at(!i32(a) + 256));
+    check(out.vectorize_by(x, 64), "permute");
+}
+
+#[test]
 fn a_clamped_or_divided_row_is_one_masked_load() {
     let ([x, y], src) = (vars(["x", "y"]), noise("src", |v| v as u16));
     let edged = repeat_edge(&src);
