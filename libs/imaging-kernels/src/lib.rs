@@ -24,11 +24,13 @@
 
 mod bilateral_grid;
 mod blur;
+mod convolve;
 mod harris;
 mod hist_equalize;
 mod iir_blur;
 mod local_laplacian;
 mod nl_means;
+mod pixels;
 mod resample;
 mod resize;
 mod stencil_chain;
@@ -36,12 +38,14 @@ mod unsharp;
 
 pub use bilateral_grid::BilateralGrid;
 pub use blur::Blur;
+pub use convolve::Convolve;
 pub use harris::Harris;
 pub use hist_equalize::HistEqualize;
 pub use iir_blur::IirBlur;
 pub use local_laplacian::LocalLaplacian;
 pub use nl_means::NlMeans;
-pub use resample::{Convolve, Pixels, Resample, Taps};
+pub use pixels::Pixels;
+pub use resample::{Resample, Taps};
 pub use resize::Resize;
 pub use stencil_chain::StencilChain;
 pub use unsharp::Unsharp;

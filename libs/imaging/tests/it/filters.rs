@@ -159,3 +159,42 @@ fn mistakes_are_refused_and_nothing_is_written() {
     assert_eq!(dst, [9; 12]);
     resize(good, ImageMut::new(&mut [], [0, 5], Rgb), Kernel::Box).unwrap();
 }
+
+#[test]
+fn each_planar_filter_does_what_its_name_says() {
+    // A bright square on a dark ground, with a little noise on both.
+    let mut random = fastrand::Rng::with_seed(3);
+    let src = Picture::from_fn([64, 48], Rgb, |_, x, y| {
+        random.u8(..9) + if (24..56).contains(&x) && (8..40).contains(&y) { 156 } else { 96 }
+    });
+    type Filter = fn(Image<u8>, ImageMut<u8>) -> Result<(), Error>;
+    let apply = |filter: Filter| {
+        let mut dst = blank(src.size, Rgb);
+        filter(src.image(), dst.image_mut()).unwrap();
+        dst
+    };
+    let green = |picture: &Picture<u8>, x, y| i32::from(picture.pixel(x, y)[1]);
+    let noise =
+        |p: &Picture<u8>| (4..44).map(|y| (green(p, 8, y) - green(p, 9, y)).abs()).sum::<i32>();
+    let edge = |p: &Picture<u8>| (16..32).map(|y| green(p, 24, y) - green(p, 23, y)).sum::<i32>();
+
+    let window = (22..25).flat_map(|x| (7..10).map(move |y| (x, y)));
+    let total: i32 = window.map(|(x, y)| green(&src, x, y)).sum();
+    assert_eq!(green(&apply(|a, b| box_blur(a, b)), 23, 8), (total + 4) / 9);
+    let soft = apply(|a, b| iir_blur(a, b, 0.2));
+    assert!(noise(&soft) < noise(&src) / 2 && edge(&soft) < edge(&src) / 2);
+    for clean in [apply(|a, b| bilateral_grid(a, b)), apply(|a, b| nl_means(a, b, 0.05))] {
+        assert!(noise(&clean) < noise(&src) / 2 && edge(&clean) > edge(&src) / 3);
+    }
+    assert!(edge(&apply(|a, b| unsharp(a, b, 1.5, 1.0))) > edge(&src) * 5 / 4);
+    assert!(noise(&apply(|a, b| local_laplacian(a, b, 3.0))) > noise(&src));
+    let spread = apply(|a, b| hist_equalize(a, b, 1.0));
+    assert!(noise(&spread) > 2 * noise(&src) && edge(&spread) > edge(&src));
+    let marked = apply(|a, b| mark_corners(a, b, 0.04));
+    let brightest = |at: usize| {
+        (at - 2..at + 2)
+            .flat_map(|x| (6..10).flat_map(|y| marked.pixel(x, y).to_vec()).collect::<Vec<_>>())
+            .max()
+    };
+    assert!(brightest(24) > brightest(40) && green(&marked, 40, 24) < green(&src, 40, 24));
+}
