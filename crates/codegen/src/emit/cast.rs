@@ -7,6 +7,11 @@ use oxyhalide_ir::{BinOp, ExprId, Scalar, Type};
 
 impl Emitter<'_> {
     pub(super) fn cast(&mut self, e: ExprId, to: Scalar) -> Value {
+        if matches!(to, Scalar::U16 | Scalar::I16)
+            && let Some(high) = self.high_product(e)
+        {
+            return high;
+        }
         let (from, range) = (self.ir.scalar(e), self.ir.range(e));
         let (value, ty) = (self.expr(e), self.ir.ty(e).of(to));
         match (from.is_float(), to.is_float()) {

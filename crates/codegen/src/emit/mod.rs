@@ -6,12 +6,12 @@
 mod allocation;
 mod cast;
 mod division;
-mod dot;
 mod expr;
 mod lanes;
 mod lockstep;
 mod memory;
 mod module;
+mod products;
 mod stmt;
 mod value;
 mod writer;

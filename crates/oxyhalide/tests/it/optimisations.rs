@@ -64,6 +64,16 @@ fn small_integers_are_narrowed_to_sixteen_bits() {
 }
 
 #[test]
+fn the_high_half_of_a_product_is_one_instruction() {
+    let ([x, y], src) = (vars(["x", "y"]), noise("src", |v| (v * 9) as u16));
+    let (a, b) = (src.at((x, y)), src.at((5, y)));
+    let signed = i16((i32(i16(&a)) * i32(i16(&b))) >> 16);
+    let out = func("out", (x, y), (u16((u32(a) * u32(b)) >> 16), signed));
+    check(out.vectorize_by(x, 64), "vpmulhw");
+    assert!(!out.assembly(&"x86-64-linux-avx512".parse().unwrap()).unwrap().contains("vpmovdw"));
+}
+
+#[test]
 fn a_tent_of_weights_takes_one_product() {
     let ([x, y], src) = (vars(["x", "y"]), noise("src", |v| v as i16));
     let terms = [11, 12, 13, 12, 11].into_iter().zip(0..).map(|(k, i)| src.at((x + i, y)) * k);

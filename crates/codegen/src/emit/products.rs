@@ -1,4 +1,5 @@
-//! Horizontal sums of products of narrow integers, as x86's dot-product instructions.
+//! Products of narrow integers as x86's own instructions, where LLVM would miss them: dot products
+//! and high halves.
 
 use super::Emitter;
 use super::value::Value;
@@ -17,6 +18,49 @@ fn uncast(ir: &Ir, mut e: ExprId) -> ExprId {
 }
 
 impl Emitter<'_> {
+    fn x86_vector_bytes(&self) -> Option<u32> {
+        match self.cpu.isa {
+            Isa::Sse2 | Isa::Sse41 | Isa::Avx => Some(16),
+            Isa::Avx2 => Some(32),
+            Isa::Avx512 => Some(64),
+            _ => None,
+        }
+    }
+
+    /// The low 16 bits of `e`, if it is `(a * b) >> 16` for factors of one 16-bit type.
+    pub(super) fn high_product(&mut self, e: ExprId) -> Option<Value> {
+        let (ir, lanes) = (self.ir, self.ir.ty(e).lanes);
+        let (product, count) = ir.as_binary(e, BinOp::Shr)?;
+        let (a, b) = ir.as_binary(product, BinOp::Mul).filter(|_| ir.as_int(count) == Some(16))?;
+        let holds = |ty: &Scalar| ty.range().contains(ir.range(a).union(ir.range(b)));
+        let narrow = [Scalar::U16, Scalar::I16].into_iter().find(holds)?;
+        let width = (self.x86_vector_bytes()? / 2).min(lanes);
+        let sign = if narrow.is_signed() { "" } else { "u" };
+        let name = match width {
+            _ if ir.scalar(e).bits() < 32 || !lanes.is_multiple_of(width) => return None,
+            8 => format!("llvm.x86.sse2.pmulh{sign}.w"),
+            16 => format!("llvm.x86.avx2.pmulh{sign}.w"),
+            32 => format!("llvm.x86.avx512.pmulh{sign}.w.512"),
+            _ => return None,
+        };
+        let factors = [a, b].map(|e| self.factor(e, narrow));
+        let piece = |start: u32| {
+            let factors = factors.map(|factor| self.out.slice(factor, start, width));
+            self.out.intrinsic(narrow.lanes(width), &name, &factors)
+        };
+        let pieces: Vec<Value> = (0..lanes).step_by(width as usize).map(piece).collect();
+        Some(self.out.shuffle(&pieces, &(0..lanes.into()).collect::<Vec<_>>()))
+    }
+
+    /// A vector whose values fit `narrow`, in that width.
+    fn factor(&mut self, e: ExprId, narrow: Scalar) -> Value {
+        let (e, lanes) = (uncast(self.ir, e), self.ir.ty(e).lanes);
+        let is_splat = self.ir.op(e) == Op::Broadcast;
+        let value = self.expr(if is_splat { self.ir.args(e)[0] } else { e });
+        let value = self.out.resize(value, self.ir.scalar(e).is_signed(), narrow);
+        if is_splat { self.out.broadcast(value, lanes) } else { value }
+    }
+
     /// `addend + sums`, if `sums` adds up runs of such products in 32 bits.
     pub(super) fn dot_product(&mut self, addend: ExprId, sums: ExprId) -> Option<Value> {
         let (ir, ty) = (self.ir, self.ir.ty(sums));
@@ -35,21 +79,13 @@ impl Emitter<'_> {
             () if run % 2 == 0 && fits(a, Scalar::I16) && fits(b, Scalar::I16) => 2,
             () => return None,
         };
-        let widest = match self.cpu.isa {
-            Isa::Sse2 | Isa::Sse41 | Isa::Avx => 4,
-            Isa::Avx2 => 8,
-            Isa::Avx512 => 16,
-            _ => return None,
-        };
+        let widest = self.x86_vector_bytes()? / 4;
         let width =
             [16, 8, 4].into_iter().find(|&width| width <= widest && lanes % (width * group) == 0);
         let width = width.filter(|_| is_exact)?;
         let narrow = Scalar::integer(true, 32 / group);
         let signs = [a, b].map(|e| ir.range(e).lo < 0 || fits(e, Scalar::I8) && e == b);
-        let [a, b] = [a, b].map(|e| {
-            let (e, value) = (uncast(ir, e), self.expr(uncast(ir, e)));
-            self.out.resize(value, ir.scalar(e).is_signed(), narrow)
-        });
+        let [a, b] = [a, b].map(|e| self.factor(e, narrow));
         let (addend, zero) = (self.expr(addend), self.out.constant(Scalar::I32.lanes(width), 0));
         let piece = |i: u32| {
             let [a, b] =
