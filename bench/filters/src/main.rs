@@ -1,4 +1,5 @@
-//! `cargo run --release -- [THREADS] [TEXT]` prints a table of the cases whose name has TEXT.
+//! `RUSTC_BOOTSTRAP=libblur cargo run --release -- [THREADS] [TEXT]` prints a table of the cases
+//! whose name has TEXT.
 //!
 //! Each time is the best of several calls into a buffer that already exists, taken in turn with
 //! the peer's. Each error is the greatest difference from a computation in `f64`, in levels.

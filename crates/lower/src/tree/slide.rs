@@ -5,7 +5,7 @@
 //! stay the same from one iteration to the next, the iteration before to have run, and no tail to
 //! write over a neighbour.
 
-use super::{InstanceId, LevelId, Tree};
+use super::{InstanceId, LevelId, NestId, Tree};
 use crate::LowerError;
 use crate::region::Region;
 use crate::schedule::LoopKind;
@@ -56,8 +56,11 @@ impl Tree<'_, '_> {
         {
             return Ok(Vec::new());
         }
+        // An early exit skips iterations whose values a later one would count on.
+        let may_stop = |&(nest, _): &(NestId, _)| self[nest].stage.get(self.plan).1.stop.is_some();
         let in_order = |&level: &LevelId| {
             level != stored
+                && !self[level].owners.iter().any(may_stop)
                 && matches!(self.kind(level), Some(LoopKind::Serial | LoopKind::Unrolled))
         };
         let mut loops: Vec<LevelId> = self.outwards(level).take_while(in_order).collect();
