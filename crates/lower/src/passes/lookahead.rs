@@ -102,6 +102,7 @@ impl Lookahead {
             Stmt::For(inner) => firsts.push((inner.var, inner.start)),
             _ => {}
         });
+        let inner: Vec<VarId> = firsts.iter().map(|first| first.0).collect();
         let (mut at_start, mut plain) = (Substitution::new(ir, firsts), ExprMap::default());
         let (trips, mut streams) = (l.extent(ir), Vec::new());
         for (buf, index) in accesses {
@@ -118,7 +119,11 @@ impl Lookahead {
                 let mut in_row = Substitution::new(ir, row.iter().copied());
                 let [start, trips] = [start, trips].map(|e| in_row.apply(ir, e));
                 let (start, present) = (next.apply(ir, start), start);
-                if row_of(ir, buf, start) != row_of(ir, buf, present) {
+                // A loop may start where another is, whose variable no other sweep has.
+                let mut vars = inner.iter().copied().chain(row.iter().map(|at| at.0));
+                let is_closed =
+                    !vars.any(|var| ir.depends_on(start, var) || ir.depends_on(trips, var));
+                if is_closed && row_of(ir, buf, start) != row_of(ir, buf, present) {
                     streams.push(Stream { buf, start, step: step.ceil() as i64, trips });
                 }
             }
