@@ -37,9 +37,10 @@ unsafe impl Send for Block {}
 unsafe impl Sync for Block {}
 
 /// Large blocks start at different offsets, or equal indices would compete for one cache set.
+/// Each is a whole number of pairs of lines, which processors fetch together.
 fn next_stagger() -> usize {
     static COUNT: AtomicUsize = AtomicUsize::new(0);
-    COUNT.fetch_add(1, Ordering::Relaxed) % 16 * 77 * ALIGNMENT
+    COUNT.fetch_add(1, Ordering::Relaxed) % 16 * 78 * ALIGNMENT
 }
 
 impl Block {

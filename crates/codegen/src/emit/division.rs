@@ -40,8 +40,15 @@ impl Emitter<'_> {
                 let sign = (range.lo < 0).then(|| out.op_constant("ashr", a, top));
                 let folded = sign.map_or(a, |sign| out.op("xor", a, sign));
                 let greatest = range.hi.max(-1 - range.lo).min(ty.scalar.mask().into()) as u128;
+                let is_reused = !ty.is_vector() && ty.scalar.bits() == 32 && out.outlasts(size, a);
+                if is_reused && constant.is_none() && op == BinOp::Mod && sign.is_none() {
+                    let (_, rest) = out.divide_nearly(a, size);
+                    let less = out.op("sub", rest, size);
+                    return out.overloaded("umin", &[rest, less]);
+                }
                 let quotient = match constant {
                     Some(d) => out.divide_by_constant(ty, folded, greatest, d),
+                    None if is_reused => out.divide_by_reciprocal(folded, size),
                     None => out.divide_unsigned(ty, folded, size),
                 };
                 sign.map_or(quotient, |sign| out.op("xor", quotient, sign))
@@ -78,6 +85,27 @@ impl Writer {
         };
         let product = self.op_constant("mul", a, factor as u64);
         self.op_constant("lshr", product, shift.into())
+    }
+
+    /// A 32-bit quotient that may be one too small, and what it leaves. The one real division
+    /// depends on the divisor alone, and so leaves the loop.
+    fn divide_nearly(&mut self, a: Value, divisor: Value) -> (Value, Value) {
+        let ty = self.data_type(a);
+        let greatest = self.constant(ty, u64::MAX);
+        let reciprocal = self.op("udiv", greatest, divisor);
+        let [wide, factor] = [a, reciprocal].map(|value| self.resize(value, false, Scalar::U64));
+        let product = self.op("mul", wide, factor);
+        let high = self.op_constant("lshr", product, 32);
+        let quotient = self.resize(high, false, ty.scalar);
+        let whole = self.op("mul", quotient, divisor);
+        (quotient, self.op("sub", a, whole))
+    }
+
+    fn divide_by_reciprocal(&mut self, a: Value, divisor: Value) -> Value {
+        let (quotient, rest) = self.divide_nearly(a, divisor);
+        let is_short = self.compare("icmp uge", rest, divisor);
+        let next = self.op_constant("add", quotient, 1);
+        self.select(is_short, next, quotient)
     }
 
     /// Processors divide vectors only as floats, which is exact where those hold the operands.

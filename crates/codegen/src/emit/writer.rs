@@ -93,6 +93,13 @@ impl Writer {
         self.values[value.0 as usize].depth
     }
 
+    /// Whether `steady` stays the same throughout a loop in which `changing` is made.
+    pub fn outlasts(&self, steady: Value, changing: Value) -> bool {
+        let floor = self.scopes[self.scopes.len() - 1].floor;
+        let between = self.scopes.get(self.depth(steady).max(floor) + 1..=self.depth(changing));
+        between.is_some_and(|scopes| scopes.iter().any(|scope| scope.kind == ScopeKind::Loop))
+    }
+
     /// Whether the current point may use a value made earlier. No vector enters a function.
     pub fn is_live(&self, value: Value) -> bool {
         let Definition { constant, ty, depth, serial } = &self.values[value.0 as usize];

@@ -42,7 +42,8 @@ impl Tree<'_, '_> {
             });
         }
         let body = self.with_stop_flags(level, Stmt::block(parts));
-        let mut body = self.with_productions(level, body, stored)?;
+        let body = self.with_productions(level, body, stored)?;
+        let mut body = self.with_indirect_prefetches(level, body);
         for &id in stored.get(&level).into_iter().flatten() {
             body = self.allocate(id, body);
         }

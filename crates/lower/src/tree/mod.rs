@@ -13,6 +13,7 @@ mod axes;
 mod bounds;
 mod emit;
 mod hosts;
+mod indirect;
 mod leaf;
 mod nests;
 mod order;

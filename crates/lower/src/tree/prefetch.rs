@@ -5,19 +5,35 @@ use super::{LevelId, NestId, Tree};
 use crate::LowerError;
 use crate::region::Region;
 use crate::schedule::Prefetch;
-use oxyhalide_ir::{Source, Stmt, Substitution};
+use oxyhalide_ir::{ExprId, Source, Stmt, Substitution};
+
+/// A directive, with its loops found.
+pub(super) struct Request {
+    pub source: Source,
+    /// Those inside the loop that holds the hints. There is at least one.
+    pub readers: Vec<NestId>,
+    pub from: LevelId,
+    pub offset: ExprId,
+}
 
 impl Tree<'_, '_> {
     pub(super) fn prefetches(&mut self, level: LevelId) -> Result<Vec<Stmt>, LowerError> {
         let mut hints = Vec::new();
-        for (nest, _) in self[level].owners.clone() {
-            for prefetch in &self[nest].schedule.prefetches {
-                if self.level_of_axis(nest, prefetch.within) == Some(level) {
-                    hints.extend(self.prefetch(nest, level, prefetch)?);
-                }
+        for request in self.requests(level) {
+            if !self.is_indirect(&request) {
+                hints.push(self.prefetch(level, &request)?);
             }
         }
         Ok(hints)
+    }
+
+    /// The directives whose `within` is this level, if they can be followed.
+    pub(super) fn requests(&self, level: LevelId) -> Vec<Request> {
+        let each = self[level].owners.iter().flat_map(|&(nest, _)| {
+            let prefetches = self[nest].schedule.prefetches.iter();
+            prefetches.filter_map(move |prefetch| self.request(nest, level, prefetch))
+        });
+        each.collect()
     }
 
     fn level_of_axis(&self, nest: NestId, axis: crate::schedule::AxisId) -> Option<LevelId> {
@@ -25,13 +41,8 @@ impl Tree<'_, '_> {
         Some(self[nest].levels[depth + 1])
     }
 
-    /// One hint for each cache line that a later iteration will read.
-    fn prefetch(
-        &mut self,
-        nest: NestId,
-        level: LevelId,
-        prefetch: &Prefetch,
-    ) -> Result<Option<Stmt>, LowerError> {
+    fn request(&self, nest: NestId, level: LevelId, prefetch: &Prefetch) -> Option<Request> {
+        self.level_of_axis(nest, prefetch.within).filter(|&within| within == level)?;
         let inside = |tree: &Self, reader: &NestId| {
             tree.outwards(tree.innermost(*reader)).any(|l| l == level)
         };
@@ -52,16 +63,18 @@ impl Tree<'_, '_> {
         let from = self
             .level_of_axis(nest, prefetch.from)
             .filter(|&from| self[from].depth <= self[level].depth);
-        let (Some(from), Some(&reader)) = (
-            from.and_then(|from| self[from].counter),
-            readers.first().filter(|r| stored_outside(r)),
-        ) else {
-            return Ok(None);
-        };
+        readers.first().filter(|r| stored_outside(r))?;
+        let offset = self.plan.scheduled[&prefetch.offset];
+        Some(Request { source: prefetch.source, readers, from: from?, offset })
+    }
+
+    /// One hint for each cache line that a later iteration will read.
+    fn prefetch(&mut self, level: LevelId, request: &Request) -> Result<Stmt, LowerError> {
+        let from = self[request.from].counter.expect("an axis is a loop");
         let mut read = None;
-        self.include_reads(&mut read, prefetch.source, &readers, level)?;
-        let (layouts, ir) = (self.layouts(reader, prefetch.source), &mut self.cx.ir);
-        let ahead = ir.add(ir.var(from.var), self.plan.scheduled[&prefetch.offset]);
+        self.include_reads(&mut read, request.source, &request.readers, level)?;
+        let (layouts, ir) = (self.layouts(request.readers[0], request.source), &mut self.cx.ir);
+        let ahead = ir.add(ir.var(from.var), request.offset);
         let mut later = Substitution::new(ir, [(from.var, ahead)]);
         let region: Region =
             read.into_iter().flatten().map(|dim| dim.map(|e| later.apply(ir, e))).collect();
@@ -79,6 +92,6 @@ impl Tree<'_, '_> {
                 index: layout.index(ir, at),
             })
         });
-        Ok(Some(Stmt::block(hints.collect::<Vec<_>>())))
+        Ok(Stmt::block(hints.collect::<Vec<_>>()))
     }
 }

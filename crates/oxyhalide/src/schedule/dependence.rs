@@ -10,13 +10,25 @@ use rustc_hash::FxHashMap;
 /// It need not if the point written tells which value the variable had, and every read of the
 /// function that might meet a write has that same value there.
 pub(super) fn ordered_vars(update: &Definition) -> Vec<bool> {
+    let rank = update.domain.as_ref().map_or(0, RDom::rank);
+    ordered_among(update, rank)
+}
+
+/// Whether the iterations of `var` may touch the same point while every later variable of the
+/// domain keeps one value, as within one step of a simulation.
+pub(super) fn meets_within_step(update: &Definition, var: usize) -> bool {
+    ordered_among(update, var + 1)[var]
+}
+
+/// As `ordered_vars`, when only the first `moving` variables change.
+fn ordered_among(update: &Definition, moving: usize) -> Vec<bool> {
     let Some(domain) = &update.domain else { return Vec::new() };
-    let mut ordered = vec![true; domain.rank()];
+    let mut ordered: Vec<bool> = (0..domain.rank()).map(|var| var < moving).collect();
     if update.stop.is_some() {
         return ordered;
     }
     let mut reads = update.own_calls();
-    reads.retain(|read| !is_elsewhere(read.args(), &update.args));
+    reads.retain(|read| !is_elsewhere(read.args(), &update.args, moving));
     let is_shared =
         |dim: usize| reads.iter().all(|read| read.args()[dim].same_as(&update.args[dim]));
     let forms: Vec<_> = (0..update.args.len())
@@ -34,9 +46,41 @@ pub(super) fn ordered_vars(update: &Definition) -> Vec<bool> {
     ordered
 }
 
-fn is_elsewhere(read: &[Expr], written: &[Expr]) -> bool {
-    let differ = |(a, b): (&Expr, &Expr)| a.as_int().zip(b.as_int()).is_some_and(|(a, b)| a != b);
-    read.iter().zip(written).any(differ)
+fn is_elsewhere(read: &[Expr], written: &[Expr], moving: usize) -> bool {
+    let differ = |a: &Expr, b: &Expr| {
+        let (a, b) = (Stepping::of(a)?, Stepping::of(b)?);
+        let is_still = a.var.is_none_or(|var| var >= moving);
+        Some(is_still && (a.var, a.period) == (b.var, b.period) && a.offset != b.offset)
+    };
+    read.iter().zip(written).any(|(a, b)| differ(a, b) == Some(true))
+}
+
+/// A coordinate that is a constant, `var + offset` or `(var + offset) % period`.
+struct Stepping {
+    var: Option<usize>,
+    offset: i128,
+    period: Option<i128>,
+}
+
+impl Stepping {
+    fn of(coordinate: &Expr) -> Option<Stepping> {
+        if let Some(offset) = coordinate.as_int() {
+            return Some(Stepping { var: None, offset, period: None });
+        }
+        let (sum, period) = match coordinate.as_binary(BinOp::Mod) {
+            Some((sum, period)) => (sum, Some(period.as_int().filter(|&period| period > 0)?)),
+            None => (coordinate, None),
+        };
+        let (var, offset) = match (sum.kind(), sum.args()) {
+            (Kind::Binary(BinOp::Add), [a, b]) if a.as_int().is_some() => (b, a.as_int()?),
+            (Kind::Binary(BinOp::Add), [a, b]) => (a, b.as_int()?),
+            (Kind::Binary(BinOp::Sub), [a, b]) => (a, -b.as_int()?),
+            _ => (sum, 0),
+        };
+        let Kind::RVar(var) = var.kind() else { return None };
+        let offset = period.map_or(offset, |period| offset.rem_euclid(period));
+        Some(Stepping { var: Some(var.index()), offset, period })
+    }
 }
 
 /// The factor of each reduction variable in a coordinate that is linear in them, and whose other

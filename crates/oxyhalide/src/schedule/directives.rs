@@ -151,6 +151,9 @@ directives! {
 
     /// In each iteration of `within`, asks the processor for the part of `source` that will be
     /// read once `from` has gone `offset` further. `from` is `within`, or a loop around it.
+    ///
+    /// Coordinates that come from data are worked out at the end of the iteration, from the values
+    /// stored by then.
     fn prefetch(e, source: impl Into<Source> => into, within: impl Into<LoopVar> => into,
         from: impl Into<LoopVar> => into, offset: impl Into<Expr> => into) {
         e.prefetch(source, within, from, offset)

@@ -36,6 +36,8 @@ pub(crate) struct Axis {
     pub is_pure: bool,
     /// Whether its iterations may touch the same point.
     pub ordered: bool,
+    /// Whether they may do so even within one iteration of the ordered loops around it.
+    pub serial: bool,
 }
 
 /// Axes are indices into `StagePlan::axes`.
@@ -72,6 +74,7 @@ impl StagePlan {
             reduces: true,
             is_pure: false,
             ordered,
+            serial: ordered && dependence::meets_within_step(stored, var.index()),
         });
         let pure = stored.pure_dims(vars).into_iter().map(|dim| Axis::pure(vars[dim], dim));
         let axes: Vec<Axis> = reduction.chain(pure).collect();
@@ -118,7 +121,7 @@ impl StagePlan {
 impl Axis {
     fn pure(var: Var, dim: usize) -> Axis {
         let (var, origin) = (var.into(), Origin::Pure(dim));
-        Axis { var, origin, reduces: false, is_pure: true, ordered: false }
+        Axis { var, origin, reduces: false, is_pure: true, ordered: false, serial: false }
     }
 }
 
@@ -155,7 +158,8 @@ impl Editor<'_> {
         let any = |has: fn(&Axis) -> bool| from.iter().any(|&at| has(self.plan.axis(at)));
         let (reduces, is_pure, ordered) =
             (any(|a| a.reduces), any(|a| a.is_pure), any(|a| a.ordered));
-        self.plan.axes.push(Axis { var, origin: Origin::Derived, reduces, is_pure, ordered });
+        let (origin, serial) = (Origin::Derived, any(|a| a.serial));
+        self.plan.axes.push(Axis { var, origin, reduces, is_pure, ordered, serial });
         Ok(self.plan.axes.len() - 1)
     }
 
@@ -222,6 +226,8 @@ impl Editor<'_> {
         let fold = Fold::of(self.stored).filter(Fold::is_commutative);
         if self.plan.atomic || self.plan.races_allowed || fold.as_ref().is_some_and(Fold::is_exact)
         {
+            // The loops that kept a step's iterations apart may no longer be around them.
+            self.plan.axes.iter_mut().for_each(|axis| axis.serial = axis.ordered);
             return Ok(());
         }
         let (inner, outer) = (self.plan.axes[inner].var, self.plan.axes[outer].var);
@@ -261,7 +267,7 @@ impl Editor<'_> {
                 LoopKind::Vectorized => "be vectorized",
                 LoopKind::Serial | LoopKind::Unrolled => continue,
             };
-            if axis.ordered && !plan.atomic && !plan.races_allowed {
+            if axis.serial && !plan.atomic && !plan.races_allowed {
                 let fix = match Fold::of(self.stored) {
                     Some(fold) if fold.is_commutative() => "use `rfactor`, or call `atomic` first",
                     Some(_) => "use `rfactor`",

@@ -194,6 +194,8 @@ impl StagePlan {
                 fresh.transforms.push(transform);
             }
         }
+        // The loops are carried over in any order, so none can count on those around it.
+        fresh.axes.iter_mut().for_each(|axis| axis.serial = axis.ordered);
         fresh.atomic = self.atomic && fresh.axes.iter().any(|axis| axis.ordered);
         let carried = self.loops.iter().filter_map(|each| {
             let axis = moved[each.axis]?;

@@ -11,3 +11,4 @@ mod saved;
 mod schedules;
 mod support;
 mod targets;
+mod walks;

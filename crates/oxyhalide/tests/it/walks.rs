@@ -1,0 +1,118 @@
+//! Updates that go step by step, and prefetches whose coordinates come from data.
+
+use crate::support::{Checked, image, list};
+use oxyhalide::prelude::*;
+
+fn hints(out: &Func) -> usize {
+    out.statements(&Target::host()).unwrap().matches("prefetch").count()
+}
+
+/// An output, and an update over 21 points and 6 steps that adds up two of its own values.
+fn stepping(write: fn(Expr) -> Expr, read: fn(Expr) -> Expr) -> (Func, Stage, RDom) {
+    let [x, t] = vars(["x", "t"]);
+    let (f, r) = (func("f", (x, t), x * x + t), RDom::new("r", [(0, 21), (1, 6)]));
+    let [left, right] = [-1, 1].map(|by| f.at((r.x() + by, read(r.y().into()))));
+    let stage = f.assign((r.x(), write(r.y().into())), left + 3 * right);
+    f.compute_root();
+    (func("out", (x, t), f.at((x, t))), stage, r)
+}
+
+#[test]
+fn the_points_of_one_step_may_run_together() {
+    let rows = [stepping(|t| t, |t| t - 1), stepping(|t| (1 + t) % 2, |t| t % 2)];
+    for (out, stage, r) in rows {
+        attempt(|| stage.vectorize_by(r.x(), 4).parallel(r.x())).unwrap();
+        Checked::new(&out).run(&[23, 8]);
+        assert!(attempt(|| stage.parallel(r.y())).is_err());
+        assert!(attempt(|| stage.reorder((r.y(), r.x()))).is_err());
+    }
+}
+
+#[test]
+fn a_step_that_may_read_its_own_row_stays_serial() {
+    let rows = [
+        stepping(|t| t, |t| t),
+        stepping(|t| (t + 2) % 2, |t| t % 2),
+        stepping(|t| (t + 1) % 2, |t| t % 3),
+        stepping(|t| t, |_| 3.into()),
+    ];
+    for (_, stage, r) in rows {
+        assert!(attempt(|| stage.vectorize_by(r.x(), 4)).is_err());
+    }
+}
+
+#[test]
+fn a_sum_is_parallel_only_inside_the_loop_that_keeps_it_apart() {
+    let sum = || {
+        let (f, r) = (Func::new("f"), RDom::new("r", [(0, 9), (0, 5)]));
+        (f.add_assign(r.x() + r.y(), r.x() * r.y()), f, r)
+    };
+    let (stage, f, r) = sum();
+    stage.parallel(r.x());
+    assert!(attempt(|| stage.reorder((r.y(), r.x()))).is_err());
+    Checked::new(&f).run(&[13]);
+
+    let (stage, _, r) = sum();
+    stage.reorder((r.y(), r.x()));
+    assert!(attempt(|| stage.parallel(r.x())).is_err());
+}
+
+#[test]
+fn a_walk_fetches_each_line_of_its_next_row() {
+    let [word, side, walker] = vars(["word", "side", "walker"]);
+    let table = image("table", [32, 101], |[x, y]| (x * 7919 + y * y * 31) as u32);
+    let state = func("state", (word, side, walker), u32(word + 5 * walker));
+    let r = RDom::new("r", [(0, 32), (0, 10)]);
+    let row = i32(state.at((r.y(), r.y() % 2, walker)) % u32(table.height()));
+    let mixed = state.at((r.x(), r.y() % 2, walker)) * 3 + table.at((r.x(), row));
+    let steps = state.assign((r.x(), (r.y() + 1) % 2, walker), mixed);
+    steps.reorder((r.x(), walker, r.y())).vectorize_by(r.x(), 8).prefetch(&table, walker, r.y(), 1);
+    state.compute_root();
+    let out = func("out", (word, walker), state.at((word, 0, walker)));
+    assert_eq!(hints(&out), 2);
+    Checked::new(&out).run(&[32, 7]);
+}
+
+#[test]
+fn a_gather_reads_no_index_past_either_end() {
+    let [x, xi] = vars(["x", "xi"]);
+    let table = image("table", [256], |[x]| x * 3);
+    let index = image("index", [37], |[x]| (x * 101) as u8);
+    for offset in [-5, 0, 2, 100] {
+        let out = func("out", x, table.at(index.at(x)));
+        out.split_with(x, x, xi, 8, TailStrategy::GuardWithIf).prefetch(&table, xi, x, offset);
+        assert!(hints(&out) > 0);
+        Checked::new(&out).run(&[37]);
+    }
+}
+
+#[test]
+fn indices_that_are_not_computed_yet_are_not_followed() {
+    let x = Var::new("x");
+    let (table, src) = (image("table", [256], |[x]| x * 3), list("src", &[9u8; 37]));
+    let index = func("index", x, src.at(x) * u8(x));
+    let out = func("out", x, table.at(index.at(x)));
+    out.prefetch(&table, x, x, 4);
+    for (level, expected) in [(LoopLevel::new(&out, x), 0), (LoopLevel::root(), 1)] {
+        index.compute_at_level(&level);
+        assert_eq!(hints(&out), expected);
+        Checked::new(&out).run(&[37]);
+    }
+}
+
+#[test]
+fn a_divisor_that_a_loop_does_not_change_becomes_a_product() {
+    let edges = [0, 1, 2, 3, 7, 65_536, 8_388_593, (1 << 31) - 1, 1 << 31, !2, !1, u32::MAX];
+    let nearby: Vec<u32> = edges.iter().flat_map(|&n| [n, n.wrapping_mul(3), !n / 7 * 7]).collect();
+    let ([x, y], values) = (vars(["x", "y"]), list("values", &nearby));
+    let (a, divisor) = (values.at(x), Param::new("divisor", Type::U32));
+    let (signed, by) = (i32(&a), i32(&divisor));
+    let out = func("out", (x, y), (&a / &divisor, &a % &divisor, &signed / &by, &signed % &by));
+    out.partition_all(Partition::Never);
+    assert!(out.llvm_ir(&Target::host()).unwrap().contains("udiv i32 -1,"));
+    let checked = Checked::new(&out);
+    for value in edges {
+        divisor.set(value).unwrap();
+        checked.run(&[36, 1]);
+    }
+}
