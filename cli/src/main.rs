@@ -1,6 +1,7 @@
 //! The `oxy` command: arguments and printing.
 
 mod compile;
+mod devices;
 
 use clap::{Args, Parser, Subcommand};
 use oxyhalide_catalog::doctor::{self, Finding, State};
@@ -21,6 +22,12 @@ enum Command {
     Run(Run),
     /// Compile a pipeline into a library for C and C++
     Compile(compile::Compile),
+    /// List the CUDA and OpenCL devices, or say why there are none
+    Devices {
+        /// Print them as a JSON object
+        #[arg(long)]
+        json: bool,
+    },
     /// Show or empty the cache of compiled code
     #[command(subcommand)]
     Cache(Cache),
@@ -41,9 +48,12 @@ struct Run {
     /// Change a parameter; may be given several times
     #[arg(long = "set", value_name = "KEY=VALUE")]
     settings: Vec<String>,
-    /// What to compile for, such as x86-64-linux-sse41, or evaluator [default: this machine]
+    /// What to compile for, such as cuda, opencl, x86-64-linux-sse41 or evaluator [default: this machine]
     #[arg(long, value_name = "T")]
     target: Option<String>,
+    /// The GPU's number in `oxy devices` [default: OXY_DEVICE, else 0]
+    #[arg(long, value_name = "N")]
+    device: Option<usize>,
     /// Threads to use [default: OXY_NUM_THREADS, else HL_NUM_THREADS, else the cores allowed]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -73,6 +83,7 @@ fn main() -> ExitCode {
         Command::Compile(arguments) => compile::compile(arguments, out),
         Command::Cache(action) => cache(action, out),
         Command::Doctor => doctor(out),
+        Command::Devices { json } => devices::devices(json, out),
     };
     match outcome {
         Err(error) if !reader_left(&*error) => {
@@ -127,8 +138,8 @@ fn doctor(out: &mut impl Write) -> Outcome {
 }
 
 fn run(arguments: Run, out: &mut impl Write) -> Outcome {
-    let Run { name, inputs, output, settings, target, threads, repeat, json } = arguments;
-    let execution = Execution::new(target.as_deref(), threads, repeat)?;
+    let Run { name, inputs, output, settings, target, device, threads, repeat, json } = arguments;
+    let execution = Execution::new(target.as_deref(), device, threads, repeat)?;
     let request = Request { name, inputs, output, settings, execution };
     let report = oxyhalide_catalog::run(&request)?;
     if !report.changes.is_empty() {

@@ -1,10 +1,11 @@
 //! Machine code on disk, so that a pipeline is compiled once.
 //!
-//! An entry is a checksum and then the checks and objects. Whatever goes wrong with one costs a
+//! An entry is a checksum and then the checks, objects and kernels. Whatever goes wrong with one costs a
 //! recompile and nothing more. Entries are spread over sixteen folders, each with its share of
 //! the size limit, so that keeping to the limit never lists the whole cache.
 
 use crate::cpu::Cpu;
+use crate::device::{DeviceCode, Language};
 use crate::llvm::Llvm;
 use oxyhalide_lower::Check;
 use oxyhalide_lower::algorithm::Program;
@@ -25,8 +26,14 @@ const SUFFIX: &str = ".oxykernel";
 pub struct Key([u8; 32]);
 
 impl Key {
-    pub fn new(program: &Program, schedule: &Schedule, cpu: &Cpu, llvm: &Llvm) -> Key {
-        Key::of((env!("OXY_COMPILER_BUILD"), llvm.fingerprint(), cpu, program, schedule))
+    pub fn new(
+        program: &Program,
+        schedule: &Schedule,
+        cpu: &Cpu,
+        device: Option<Language>,
+        llvm: &Llvm,
+    ) -> Key {
+        Key::of((env!("OXY_COMPILER_BUILD"), llvm.fingerprint(), cpu, device, program, schedule))
     }
 
     pub fn of(value: impl Hash) -> Key {
@@ -54,6 +61,7 @@ impl Key {
 pub struct Entry {
     pub checks: Vec<Check>,
     pub objects: Vec<Vec<u8>>,
+    pub device: DeviceCode,
 }
 
 pub struct Cache {
@@ -123,9 +131,9 @@ impl Cache {
         if *checksum != key.checksum(payload) {
             return None;
         }
-        let (checks, objects): (_, Vec<&[u8]>) = postcard::from_bytes(payload).ok()?;
+        let (checks, objects, device): (_, Vec<&[u8]>, _) = postcard::from_bytes(payload).ok()?;
         _ = file.set_modified(SystemTime::now());
-        Some(Entry { checks, objects: objects.into_iter().map(Vec::from).collect() })
+        Some(Entry { checks, objects: objects.into_iter().map(Vec::from).collect(), device })
     }
 
     /// Makes room by removing the entries that were used longest ago.
@@ -133,8 +141,8 @@ impl Cache {
         if !self.is_trusted() {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
-        let payload =
-            postcard::to_allocvec(&(&entry.checks, &entry.objects)).map_err(io::Error::other)?;
+        let payload = postcard::to_allocvec(&(&entry.checks, &entry.objects, &entry.device))
+            .map_err(io::Error::other)?;
         let bytes = [&key.checksum(&payload), &*payload].concat();
         let room = (self.limit / u64::from(SHARDS)).checked_sub(bytes.len() as u64);
         let room = room.ok_or(io::ErrorKind::FileTooLarge)?;

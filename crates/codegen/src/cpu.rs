@@ -34,6 +34,8 @@ pub enum Isa {
     Vsx,
     Wasm,
     WasmSimd,
+    /// NVIDIA's cards from Pascal on, for kernels alone.
+    Ptx,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +45,7 @@ pub enum Family {
     RiscV,
     PowerPc,
     Wasm,
+    Ptx,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -80,6 +83,7 @@ impl Isa {
             Isa::RiscV | Isa::RiscVVector => Family::RiscV,
             Isa::Vsx => Family::PowerPc,
             Isa::Wasm | Isa::WasmSimd => Family::Wasm,
+            Isa::Ptx => Family::Ptx,
         }
     }
 
@@ -144,6 +148,7 @@ impl Isa {
             Isa::Vsx => ("pwr8", ""),
             Isa::Wasm => ("generic", "+nontrapping-fptoint,+bulk-memory"),
             Isa::WasmSimd => ("generic", "+nontrapping-fptoint,+bulk-memory,+simd128"),
+            Isa::Ptx => ("sm_60", "+ptx63"),
         }
     }
 }
@@ -158,6 +163,9 @@ pub struct Cpu {
 }
 
 impl Cpu {
+    pub const PTX: Cpu =
+        Cpu { isa: Isa::Ptx, native: false, system: System::Linux, pointer_bits: 64 };
+
     /// On this machine's system, with 64-bit pointers.
     pub fn local(isa: Isa, native: bool) -> Cpu {
         Cpu { isa, native, system: System::HOST, pointer_bits: 64 }
@@ -190,6 +198,7 @@ impl Cpu {
             (RiscV, 64, Linux) => "riscv64-unknown-linux-gnu",
             (PowerPc, 64, Linux) => "powerpc64le-unknown-linux-gnu",
             (Family::Wasm, 32, System::Wasm) => "wasm32-unknown-unknown",
+            (Ptx, 64, _) => "nvptx64-nvidia-cuda",
             _ => return None,
         })
     }
@@ -205,7 +214,7 @@ impl Cpu {
             Isa::Avx512 => (64, Some(1)),
             _ => (16, None),
         };
-        Machine { vector_bytes, masked_element_bytes, permutes: self.permutes() }
+        Machine { vector_bytes, masked_element_bytes, permutes: self.permutes(), gpu: None }
     }
 
     pub(crate) fn has_byte_dot_product(&self) -> bool {
@@ -224,11 +233,5 @@ impl Cpu {
             Isa::Avx512 => &AVX512[1..],
             _ => &[],
         }
-    }
-}
-
-impl From<&Cpu> for Machine {
-    fn from(cpu: &Cpu) -> Machine {
-        cpu.machine()
     }
 }

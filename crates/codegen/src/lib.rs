@@ -5,6 +5,7 @@ pub mod archive;
 pub mod c;
 pub mod cache;
 pub mod cpu;
+pub mod device;
 pub mod emit;
 pub mod llvm;
 pub mod translate;

@@ -1,6 +1,6 @@
 //! Checks a range of seeds, and counts what happened.
 
-use crate::{Case, Verdict, Worker, generate, shrink};
+use crate::{Case, Place, Verdict, Worker, generate_for, shrink};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -12,6 +12,8 @@ use std::{fmt, io, thread};
 pub struct Campaign {
     /// The `oxy-fuzz` binary.
     pub program: PathBuf,
+    /// Where the cases run.
+    pub place: Place,
     /// One case is made from each.
     pub seeds: Range<u64>,
     /// How many cases are checked at once.
@@ -28,7 +30,7 @@ const SHRINKING_TIME: Duration = Duration::from_secs(30);
 
 /// A case that shows a fault.
 pub struct Failure {
-    /// What [`generate`] made it from.
+    /// What [`generate_for`] made it from.
     pub seed: u64,
     /// What went wrong.
     pub verdict: Verdict,
@@ -65,9 +67,9 @@ impl Campaign {
             (in_time && done.end < self.seeds.end).then(|| (done.end, done.end += 1).0)
         };
         let job = || -> io::Result<()> {
-            let mut worker = Worker::new(&self.program);
+            let mut worker = Worker::new(&self.program, self.place)?;
             while let Some(seed) = next_seed() {
-                let mut case = generate(seed);
+                let mut case = generate_for(seed, self.place.gpu());
                 if !seed.is_multiple_of(self.optimized_every) {
                     case.leave_unoptimized();
                 }

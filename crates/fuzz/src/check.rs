@@ -42,7 +42,7 @@ impl From<Error> for Verdict {
     fn from(error: Error) -> Verdict {
         let message = error.message().lines().take(2).collect::<Vec<_>>().join(" ");
         match error.kind() {
-            ErrorKind::Internal | ErrorKind::Backend | ErrorKind::Extern => {
+            ErrorKind::Internal | ErrorKind::Backend | ErrorKind::Extern | ErrorKind::Device => {
                 let words = message.split(|c: char| !c.is_alphabetic()).filter(|w| w.len() > 2);
                 Verdict::Failed(format!(
                     "{}: {message}",
@@ -74,6 +74,16 @@ pub(crate) fn check(case: &Case) -> Verdict {
         }
     }
     if passed > 0 { Verdict::Passed(passed) } else { refusal }
+}
+
+impl Case {
+    /// Its kernels, as a driver is given them.
+    pub fn device_code(&self) -> Result<String> {
+        let mut scope = Scope::default();
+        scope.run_all(&self.algorithm)?;
+        scope.run_all(&self.schedule)?;
+        Ok(Pipeline::new(&scope.outputs).device_code(&scope.target)?)
+    }
 }
 
 /// The `name = value` operands of a call.
@@ -228,5 +238,7 @@ impl Kernels {
 }
 
 fn blames_schedule(error: &Error) -> bool {
-    ["bounded to", "fold", "no specialization"].iter().any(|text| error.message().contains(text))
+    ["bounded to", "fold", "no specialization", "in a block, but"]
+        .iter()
+        .any(|text| error.message().contains(text))
 }

@@ -13,6 +13,7 @@ mod case;
 mod check;
 mod generate;
 mod parse;
+mod place;
 #[cfg(test)]
 mod saved;
 mod shrink;
@@ -22,7 +23,8 @@ mod worker;
 pub use campaign::{Campaign, Failure, Tally};
 pub use case::Case;
 pub use check::Verdict;
-pub use generate::generate;
+pub use generate::{generate, generate_for};
+pub use place::{Place, oclgrind};
 pub use shrink::shrink;
 pub use worker::{Worker, serve};
 

@@ -1,13 +1,24 @@
 //! The fuzzer's command line.
 
-use clap::Parser;
-use oxyhalide_fuzz::{Campaign, Case, Malformed, Verdict, Worker, generate, serve, shrink};
+use clap::{Parser, Subcommand};
+use oxyhalide_fuzz::{
+    Campaign, Case, Malformed, Place, Verdict, Worker, generate_for, serve, shrink,
+};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 /// Checks the compiler against the evaluator, on random pipelines and schedules.
 #[derive(Parser)]
+struct Arguments {
+    /// Where the cases run, which also decides what a seed gives.
+    #[arg(long, global = true, value_enum, default_value_t)]
+    on: Place,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
 enum Command {
     /// Checks the cases of a range of seeds, and prints each failure and a tally.
     Run {
@@ -46,11 +57,14 @@ enum Command {
 fn main() -> Result<ExitCode, Malformed> {
     let program = std::env::current_exe()?;
     let mut failed = false;
-    match Command::parse() {
+    let Arguments { on: place, command } = Arguments::parse();
+    let generate = |seed| generate_for(seed, place.gpu());
+    match command {
         Command::Run { from, count, jobs, seconds, shrink, optimized_every } => {
             let (seeds, time_limit) = (from..from + count, seconds.map(Duration::from_secs));
             let campaign = Campaign {
                 program,
+                place,
                 seeds,
                 jobs,
                 time_limit,
@@ -67,7 +81,7 @@ fn main() -> Result<ExitCode, Malformed> {
                 Ok(seed) => generate(seed),
                 Err(_) => std::fs::read_to_string(case)?.parse()?,
             };
-            let mut worker = Worker::new(&program);
+            let mut worker = Worker::new(&program, place)?;
             let mut verdict = worker.check(&case)?;
             failed = matches!(verdict, Verdict::Failed(_));
             if !matches!(verdict, Verdict::Passed(_)) && seconds > 0 {

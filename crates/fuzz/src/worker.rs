@@ -3,7 +3,7 @@
 //! The parent writes a case and then a NUL, and the child answers with one line.
 
 use crate::check::check;
-use crate::{Case, Verdict};
+use crate::{Case, Place, Verdict};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -17,13 +17,16 @@ const MEMORY_BYTES: u64 = 6 << 30;
 /// A process that checks cases, and is started again when one kills it.
 pub struct Worker {
     program: PathBuf,
+    place: Place,
+    log: tempfile::TempPath,
     process: Option<(Child, BufReader<ChildStdout>)>,
 }
 
 impl Worker {
     /// `program` is the `oxy-fuzz` binary.
-    pub fn new(program: &Path) -> Worker {
-        Worker { program: program.into(), process: None }
+    pub fn new(program: &Path, place: Place) -> io::Result<Worker> {
+        let log = tempfile::NamedTempFile::new()?.into_temp_path();
+        Ok(Worker { program: program.into(), place, log, process: None })
     }
 
     /// Compiles a case, makes its calls, and compares each with the evaluator.
@@ -44,13 +47,24 @@ impl Worker {
                 return Ok(Verdict::Failed(format!("{kind}: {status}")));
             }
         };
-        self.process = Some((child, answers));
-        Ok(verdict)
+        let found = std::fs::read_to_string(&self.log)?;
+        if found.is_empty() {
+            self.process = Some((child, answers));
+            return Ok(verdict);
+        }
+        // The log is emptied, and Oclgrind's count of errors reset, by starting again.
+        child.wait()?;
+        std::fs::write(&self.log, "")?;
+        let found: Vec<_> =
+            found.lines().map(str::trim).filter(|line| !line.is_empty()).take(8).collect();
+        let kind: Vec<_> = found[0].split(' ').take(2).collect();
+        Ok(Verdict::Failed(format!("Oclgrind finds {}: {}", kind.join(" "), found.join(" | "))))
     }
 
     fn start(&self) -> io::Result<(Child, BufReader<ChildStdout>)> {
         let mut command = Command::new(&self.program);
         command.arg("serve").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        self.place.prepare(&mut command, &self.log);
         let mut child = command.spawn()?;
         let answers = BufReader::new(child.stdout.take().expect("it is piped"));
         Ok((child, answers))

@@ -53,6 +53,10 @@ pub enum Place {
     Heap,
     /// Made by an `Allocate` that cannot fail: one value, always on the stack.
     Register,
+    /// The memory that the threads of a GPU block share.
+    Shared,
+    /// A device's memory, as one of its kernels is given it.
+    Global,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -147,4 +147,7 @@ pub enum Op {
     Permute,
     /// `[vector]`: combines adjacent lanes, in any order, down to the lanes of the result.
     Reduce(BinOp),
+    /// `[value, lane]`: the value that another GPU thread has, among this many neighbours, all of
+    /// which reach it together. The value reads memory, so this stays where it is.
+    Exchange(u32),
 }

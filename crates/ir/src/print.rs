@@ -29,6 +29,9 @@ impl LoopKind {
             LoopKind::Parallel => "parallel",
             LoopKind::Vectorized => "vectorized",
             LoopKind::Unrolled => "unrolled",
+            LoopKind::GpuBlock => "gpu_block",
+            LoopKind::GpuThread => "gpu_thread",
+            LoopKind::GpuLane => "gpu_lane",
         }
     }
 }
@@ -88,6 +91,7 @@ impl<'a> Printer<'a> {
             }
             Stmt::Free(buf) => self.line(&format!("free {}", ir.buffer(*buf).name)),
             Stmt::Evaluate(_) => self.line(&own[0]),
+            Stmt::Barrier => self.line("barrier"),
             Stmt::Assert { check, .. } => {
                 self.line(&format!("check {check}: {}", own[own.len() - 1]));
             }
@@ -166,6 +170,7 @@ impl<'a> Printer<'a> {
             Op::Lanes(list) => format!("{:?}", ir.list(list)),
             Op::Shuffle(list) => format!("{}{:?}", call("shuffle"), ir.list(list)),
             Op::Permute => call("permute"),
+            Op::Exchange(lanes) => call(&format!("exchange{lanes}")),
             Op::Reduce(op) => call(&format!("reduce_{op:?}").to_lowercase()) + &lanes,
             op @ (Op::Fma | Op::Select | Op::Likely | Op::Promise | Op::After) => {
                 call(&format!("{op:?}").to_lowercase())

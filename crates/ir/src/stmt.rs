@@ -11,6 +11,20 @@ pub enum LoopKind {
     Parallel,
     Vectorized,
     Unrolled,
+    GpuBlock,
+    GpuThread,
+    /// Threads that may read each other's registers.
+    GpuLane,
+}
+
+impl LoopKind {
+    pub fn is_gpu(self) -> bool {
+        self == LoopKind::GpuBlock || self.is_gpu_thread()
+    }
+
+    pub fn is_gpu_thread(self) -> bool {
+        matches!(self, LoopKind::GpuThread | LoopKind::GpuLane)
+    }
 }
 
 /// Whether a loop gets a second copy of its body for the iterations away from any boundary.
@@ -68,6 +82,8 @@ pub enum Stmt {
         buf: BufId,
         index: ExprId,
     },
+    /// Waits for every thread of a GPU block, and for what they have written.
+    Barrier,
     /// Marks the statements that compute a function.
     Produce {
         func: FuncId,
@@ -132,12 +148,12 @@ impl Loop {
         ir.sub(self.end, self.start)
     }
 
-    /// The loop as a statement, or less if it runs at most once.
+    /// The loop as a statement, or less if it runs at most once. A GPU loop also says where to run.
     pub fn finish(self, ir: &mut Ir) -> Stmt {
         match ir.difference(self.end, self.start).as_constant() {
             _ if self.body.is_empty() => Stmt::default(),
             Some(..=0) => Stmt::default(),
-            Some(1) => self.body.substitute(ir, self.var, self.start),
+            Some(1) if !self.kind.is_gpu() => self.body.substitute(ir, self.var, self.start),
             _ => Stmt::For(Box::new(self)),
         }
     }
@@ -193,7 +209,9 @@ impl Stmt {
     /// This statement's expressions, without those of its children.
     pub fn own_exprs(&self) -> SmallVec<[ExprId; 4]> {
         match self {
-            Stmt::Block(_) | Stmt::Produce { .. } | Stmt::Free(_) => SmallVec::new(),
+            Stmt::Block(_) | Stmt::Produce { .. } | Stmt::Free(_) | Stmt::Barrier => {
+                SmallVec::new()
+            }
             Stmt::For(l) => [l.start, l.end].into_iter().chain(l.exit).collect(),
             Stmt::Store { stores, .. } => stores.iter().flat_map(Store::exprs).collect(),
             Stmt::Assert { condition, values, .. } => {
@@ -262,7 +280,7 @@ impl Stmt {
     pub fn map_own_exprs(&mut self, mut f: impl FnMut(ExprId) -> ExprId) {
         let mut set = |e: &mut ExprId| *e = f(*e);
         match self {
-            Stmt::Block(_) | Stmt::Produce { .. } | Stmt::Free(_) => {}
+            Stmt::Block(_) | Stmt::Produce { .. } | Stmt::Free(_) | Stmt::Barrier => {}
             Stmt::For(l) => [&mut l.start, &mut l.end].into_iter().chain(&mut l.exit).for_each(set),
             Stmt::Store { stores, .. } => {
                 for Store { index, offsets, value, mask, .. } in stores {

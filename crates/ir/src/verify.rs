@@ -78,7 +78,10 @@ impl Verifier<'_> {
 
     fn buffer(&self, buf: BufId) -> Result<(), String> {
         let buffer = self.ir.buffer(buf);
-        let given = matches!(buffer.place, Place::Argument(_) | Place::Regions);
+        let given = matches!(
+            buffer.place,
+            Place::Argument(_) | Place::Regions | Place::Shared | Place::Global
+        );
         ensure(given || self.buffers.contains(&buf), || format!("{} is not allocated", buffer.name))
     }
 
@@ -150,6 +153,7 @@ impl Verifier<'_> {
                 ir.scalar(args[0]) == Scalar::Bool && args.iter().all(|&a| !ir.ty(a).is_vector())
             }
             Op::After => ir.ty(args[1]) == ty,
+            Op::Exchange(_) => ir.ty(args[0]) == ty && ir.reads(args[0]),
             Op::Load(buf) => self.access(buf, ty, args[0], None, args.get(1).copied()),
             Op::Gather(buf) => self.access(buf, ty, args[0], Some(args[1]), args.get(2).copied()),
             Op::Broadcast => all(args, ty.scalar.into()),

@@ -24,6 +24,8 @@ pub struct Program {
     pub outputs: Vec<Output>,
     /// Host calls over parameters and shapes, evaluated once at entry.
     pub requirements: Vec<ExprId>,
+    /// The host calls that give no answer, such as prints, which a device can leave for later.
+    pub one_way_hosts: Vec<HostId>,
 }
 
 #[derive(Clone, Debug, Hash)]

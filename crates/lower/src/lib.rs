@@ -6,6 +6,7 @@ mod arguments;
 mod context;
 mod entry;
 mod error;
+pub mod gpu;
 pub mod limits;
 mod lowered;
 mod needed;
@@ -52,6 +53,8 @@ pub fn lower(
     let body = checked(cx, nest.body, Form::Flat);
     let body = passes::unroll(cx, body)?;
     let body = checked(cx, body, Form::Unrolled);
+    let (body, device) = gpu::offload(cx, &plan, body, machine.gpu)?;
+    let body = checked(cx, body, Form::Unrolled);
     let body = passes::spread_over_lanes(&mut cx.ir, body, machine);
     let body = checked(cx, body, Form::Unrolled);
     let body = passes::look_ahead(&mut cx.ir, body);
@@ -81,6 +84,7 @@ pub fn lower(
         bounds,
         body,
         checks: std::mem::take(&mut cx.checks),
+        device,
         func_names: program.funcs.iter().map(|func| func.name.clone()).collect(),
         outline: nest.outline,
     })

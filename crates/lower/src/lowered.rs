@@ -1,6 +1,7 @@
 //! The result of lowering, and what it needs to know about the target.
 
 use crate::Check;
+use crate::gpu::{DeviceProgram, Gpu};
 use oxyhalide_ir::{Ir, Stmt, VarId};
 
 /// The few facts about a processor that shape a loop nest.
@@ -11,6 +12,8 @@ pub struct Machine {
     pub masked_element_bytes: Option<u32>,
     /// From the narrowest element to the widest.
     pub permutes: &'static [Permute],
+    /// The device that works beside the processor, if one does.
+    pub gpu: Option<Gpu>,
 }
 
 /// One instruction that fills `lanes` lanes of `bytes` each from a table of `entries`.
@@ -24,7 +27,7 @@ pub struct Permute {
 impl Machine {
     /// For a back end without vectors: vectorised loops become serial ones.
     pub const SCALAR: Machine =
-        Machine { vector_bytes: 0, masked_element_bytes: None, permutes: &[] };
+        Machine { vector_bytes: 0, masked_element_bytes: None, permutes: &[], gpu: None };
 }
 
 #[derive(Debug)]
@@ -36,6 +39,7 @@ pub struct Lowered {
     pub bounds: Stmt,
     pub body: Stmt,
     pub checks: Vec<Check>,
+    pub device: DeviceProgram,
     pub(crate) func_names: Vec<String>,
     pub(crate) outline: String,
 }
@@ -48,6 +52,12 @@ impl Lowered {
 
     /// The final statements, after vectorising.
     pub fn statements(&self) -> String {
-        self.ir.show_stmt(&self.body, &self.func_names)
+        let mut text = self.ir.show_stmt(&self.body, &self.func_names);
+        for (number, kernel) in self.device.kernels.iter().enumerate() {
+            let (name, threads) = (&self.func_names[kernel.spec.func.index()], kernel.spec.threads);
+            text += &format!("\nkernel {number}, for {name}, in blocks of {threads} threads:\n");
+            text += &self.ir.show_stmt(&kernel.body, &self.func_names);
+        }
+        text
     }
 }

@@ -78,6 +78,7 @@ pub enum Memory {
     Heap,
     Stack,
     Register,
+    GpuShared,
 }
 
 /// Keeps a function's values between calls, in a cache that the host owns.
@@ -106,6 +107,8 @@ pub struct StageSchedule {
     pub loops: Vec<Loop>,
     /// Parallel and vector loops of this update may touch the same point.
     pub atomic: bool,
+    /// The `gpu_single_thread` that puts the whole stage on a device.
+    pub single_thread: Option<Loc>,
     pub compute_with: Option<ComputeWith>,
     pub prefetches: Vec<Prefetch>,
     /// Tried in order; the rest of this schedule applies when none holds.

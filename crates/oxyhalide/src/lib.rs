@@ -65,6 +65,7 @@ pub use library::{FileKind, Library};
 pub use list::{List, Region};
 pub use location::Location;
 pub use ops::*;
+pub use oxyhalide_runtime::device::{Backend, CudaPointer, Device, DeviceInfo};
 pub use oxyhalide_runtime::{
     AnyBuffer, AnyView, AnyViewMut, Buffer, BufferError, Dim, Element, Handle, Type, View, ViewMut,
 };
@@ -90,6 +91,7 @@ pub use var::{LoopVar, Var, vars};
 #[doc = include_str!("../../../docs/tutorial.md")]
 #[doc = include_str!("../../../docs/schedules.md")]
 #[doc = include_str!("../../../docs/errors.md")]
+#[doc = include_str!("../../../docs/gpu.md")]
 struct Manual;
 
 /// Everything at the crate's root, for `use oxyhalide::prelude::*`.

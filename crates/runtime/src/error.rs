@@ -35,6 +35,8 @@ pub enum ErrorKind {
     Target,
     /// No usable LLVM was found, or it failed.
     Backend,
+    /// A GPU or its driver is missing, lacks something, or failed.
+    Device,
     /// A file cannot be read or written, or is damaged.
     File,
     /// A fault in oxyhalide itself.
@@ -49,11 +51,13 @@ pub struct KernelError {
     help: String,
 }
 
-macro_rules! error {
+macro_rules! kernel_error {
     ($kind:ident, $($message:expr),+; $($help:expr),+) => {
-        KernelError::new(ErrorKind::$kind, format!($($message),+), format!($($help),+))
+        $crate::KernelError::new($crate::ErrorKind::$kind, format!($($message),+), format!($($help),+))
     };
 }
+
+pub(crate) use kernel_error;
 
 impl KernelError {
     /// An error with this message. `help` says what to do about it, and may be empty.
@@ -103,7 +107,7 @@ impl From<BufferError> for KernelError {
 
 impl From<ThreadCountError> for KernelError {
     fn from(error: ThreadCountError) -> KernelError {
-        error!(Argument, "{error}"; "set it to a whole number, or to 0 to use every core")
+        kernel_error!(Argument, "{error}"; "set it to a whole number, or to 0 to use every core")
     }
 }
 
@@ -123,7 +127,7 @@ pub fn too_small_help(is_embedded: bool) -> &'static str {
 
 /// A fault in oxyhalide.
 pub fn internal_error(what: impl fmt::Display) -> KernelError {
-    error!(Internal, "internal error: {what}";
+    kernel_error!(Internal, "internal error: {what}";
         "this is a fault in oxyhalide: please report it, with the pipeline that shows it")
 }
 
@@ -144,47 +148,48 @@ impl CallError {
         match self {
             CallError::WrongType { buffer, found } => {
                 let (name, ty) = (name(buffer), signature.buffers[buffer].ty);
-                error!(Type, "`{name}` holds {ty}, but the buffer given holds {found}";
+                kernel_error!(Type, "`{name}` holds {ty}, but the buffer given holds {found}";
                     "pass a buffer of {ty}, or make `{name}` {found}")
             }
             CallError::WrongRank { buffer, found } => {
                 let rank = signature.buffers[buffer].strides.len();
                 let dimensions = format!("{rank} dimension{}", if rank == 1 { "" } else { "s" });
-                error!(Rank, "`{}` has {dimensions}, but was given {found}", name(buffer);
+                kernel_error!(Rank, "`{}` has {dimensions}, but was given {found}", name(buffer);
                     "give it {dimensions}; a buffer's `slice` and `embed` remove and add one")
             }
             CallError::Overlap { output, other } if output == other => {
-                error!(Argument, "elements of the output `{}` share an address", name(output);
+                kernel_error!(Argument, "elements of the output `{}` share an address", name(output);
                     "pass a buffer whose strides keep its elements apart")
             }
             CallError::Overlap { output, other } => {
-                error!(Argument, "the output `{}` overlaps `{}` in memory",
+                kernel_error!(Argument, "the output `{}` overlaps `{}` in memory",
                     name(output), name(other);
                     "give it a buffer of its own; to update one in place, start from `undef`")
             }
             CallError::TupleShape { buffer, first } => {
-                error!(Argument, "`{}` covers {}, but `{}` covers {}",
+                kernel_error!(Argument, "`{}` covers {}, but `{}` covers {}",
                     name(buffer), given(buffer), name(first), given(first);
                     "give the elements of a tuple buffers with the same mins and extents")
             }
             CallError::TooSmall { buffer, needed } => {
-                error!(Bounds, "`{}` is needed over {}, but its buffer covers {}",
+                kernel_error!(Bounds, "`{}` is needed over {}, but its buffer covers {}",
                     name(buffer), ranges(&needed), given(buffer);
                     "{}", too_small_help(about(buffer).1))
             }
             CallError::StridesTooTight { buffer, region } => {
-                error!(Argument, "the strides that were set on `{}` cannot hold {}, which the \
+                kernel_error!(Argument, "the strides that were set on `{}` cannot hold {}, which the \
                     schedule touches", name(buffer), ranges(&region);
                     "leave a stride free, or split with `TailStrategy::GuardWithIf`")
             }
             CallError::NoMemoryForCopy { buffer, region } => {
-                error!(Allocation, "there is not enough memory for a padded copy of `{}` over {}",
+                kernel_error!(Allocation, "there is not enough memory for a padded copy of `{}` over {}",
                     name(buffer), ranges(&region);
                     "pass a buffer with that region and the compiled strides, or use smaller splits")
             }
             CallError::Check { check, .. } => {
                 internal_error(format_args!("the unknown check {check} failed"))
             }
+            CallError::Device(error) => error,
             CallError::Host { error, .. } => internal_error(error),
             CallError::HostPanic { message, .. } => internal_error(message),
             CallError::Status(status) => {

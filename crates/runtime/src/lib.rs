@@ -1,4 +1,4 @@
-//! What oxyhalide kernels need while they run: buffers, threads and scratch memory.
+//! What oxyhalide kernels need while they run: buffers, threads, scratch memory and devices.
 //!
 //! ```
 //! use oxyhalide_runtime::Buffer;
@@ -14,6 +14,7 @@
 mod block;
 mod buffer;
 mod call;
+pub mod device;
 mod error;
 mod linked;
 mod memo;
@@ -41,6 +42,10 @@ pub mod internal {
         BodyFn, BoundsFn, BufferSpec, CallError, Code, Context, Host, HostError, Options, Region,
         Report, Signature, covers, imports, panic_message,
     };
+    pub use crate::device::program::{
+        DeviceBuffer, DeviceKernel, DeviceProgram, KernelMemory, Manifest, Needs,
+    };
+    pub use crate::device::session::Session;
     pub use crate::error::{internal_error, too_small_help};
     pub use crate::memo::Memo;
     #[cfg(feature = "half")]

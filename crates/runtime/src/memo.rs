@@ -95,7 +95,7 @@ impl Memo {
         let buffer = |(words, &ty): (&[u64], _)| {
             let dim = |dim: &[u64]| Dim::new(dim[0] as i32, dim[1] as i32, dim[2] as i64);
             let dims: Dims = words[1..].chunks(3).map(dim).collect();
-            Raw { first: words[0] as *mut u8, ty, dims }
+            Raw::borrowed(words[0] as *mut u8, ty, dims)
         };
         let buffers: Vec<_> = buffers.chunks(words).zip(&self.types).map(buffer).collect();
         let region = buffers[0].dims.iter().flat_map(|dim| [dim.min as u64, dim.extent as u64]);

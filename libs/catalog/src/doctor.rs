@@ -35,7 +35,7 @@ pub fn examine() -> Vec<Finding> {
         finding("processor", Ok(processor())),
         finding("target", Target::from_env().map(|target| target.to_string())),
         finding("threads", thread_count().map(|count| count.to_string()).map_err(Into::into)),
-        finding("devices", Ok("none: this release compiles for CPUs only".into())),
+        finding("devices", Ok(devices())),
         cache(),
     ];
     if findings.iter().all(|finding| finding.state != State::Broken) {
@@ -50,6 +50,15 @@ fn processor() -> String {
     let bits = 32 * host.natural_vector_size(oxyhalide::Type::F32);
     let fma = if host.has_fma() { "with" } else { "without" };
     format!("{arch}, {bits}-bit vectors, {fma} FMA\nruns {}", targets.join(", "))
+}
+
+/// Having none is no fault, since every pipeline runs on the processor too.
+fn devices() -> String {
+    let lines = crate::devices::survey().into_iter().flat_map(|(_, found)| match found {
+        Ok(devices) => devices.iter().map(ToString::to_string).collect(),
+        Err(why) => vec![why],
+    });
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 fn cache() -> Finding {

@@ -1,7 +1,7 @@
 //! Compiles an entry and calls it, timing both.
 
 use crate::{Built, Entry, Error, Result, Settings};
-use oxyhalide::{AnyView, AnyViewMut, ImageParam, MAX_THREADS, Target};
+use oxyhalide::{AnyView, AnyViewMut, Device, ImageParam, MAX_THREADS, Target};
 use oxyhalide_imaging::photo::Photo;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::{Duration, Instant};
@@ -9,14 +9,16 @@ use std::time::{Duration, Instant};
 /// Where and how often a pipeline runs.
 pub struct Execution {
     target: Target,
+    device: Option<Device>,
     threads: usize,
     repeat: NonZeroU32,
 }
 
 impl Execution {
-    /// The environment gives the target and the thread count, where they are not named.
+    /// The environment gives the target, the device and the thread count, where they are not named.
     pub fn new(
         target: Option<&str>,
+        device: Option<usize>,
         threads: Option<NonZeroUsize>,
         repeat: NonZeroU32,
     ) -> Result<Execution> {
@@ -44,7 +46,8 @@ impl Execution {
                 "--threads {threads}: too many; use at most {MAX_THREADS}"
             )));
         }
-        Ok(Execution { target, threads, repeat })
+        let device = crate::devices::choose(&target, device)?;
+        Ok(Execution { target, device, threads, repeat })
     }
 }
 
@@ -93,10 +96,18 @@ impl<'a> Kernel<'a> {
         for (input, buffer) in self.inputs.iter().zip(inputs) {
             call = call.input(input, buffer.view());
         }
+        if let Some(device) = &self.execution.device {
+            call = call.device(device);
+        }
         let mut best = Duration::MAX;
         for _ in 0..self.execution.repeat.get() {
             let start = Instant::now();
             call.run()?;
+            self.execution
+                .device
+                .as_ref()
+                .map_or(Ok(()), Device::wait)
+                .map_err(oxyhalide::Error::from)?;
             best = best.min(start.elapsed());
         }
         self.times.best += best;

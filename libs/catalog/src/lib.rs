@@ -4,6 +4,7 @@
 //! `.npy` files and photographs. It uses only the public API of the compiler and the libraries.
 
 mod compile;
+pub mod devices;
 pub mod doctor;
 mod entries;
 mod entry;

@@ -79,6 +79,7 @@ fn run_on_arrays(
     let inputs = inputs.collect::<Result<Vec<_>>>()?;
     let mut result = AnyBuffer::zeroed(entry.output_type, npy::extents(&shape))?;
     kernel.call(&inputs.iter().map(AnyBuffer::view).collect::<Vec<_>>(), result.view_mut())?;
+    result.copy_to_host().map_err(oxyhalide::Error::from)?;
     npy::write(output, result)?;
     Ok(Report { times: kernel.times, changes: Vec::new() })
 }

@@ -1,5 +1,6 @@
 //! Shows a scatter, and reads at coordinates that depend on the data.
 
+use crate::gpu::in_tiles;
 use oxyhalide::TailStrategy::GuardWithIf;
 use oxyhalide::prelude::*;
 
@@ -56,6 +57,9 @@ impl BilateralGrid {
 
     /// Fills the grid and reads it back, both in parallel over rows of cells.
     pub fn schedule(&self, target: &Target) {
+        if target.gpu().is_some() {
+            return self.schedule_gpu();
+        }
         let BilateralGrid { out, cell, within_cell: r, grid, blurred, rows, .. } = self;
         let [along_z, along_x, along_y] = blurred;
         let [x, y, z, c, xi, yo, yi] = vars(["x", "y", "z", "c", "xi", "yo", "yi"]);
@@ -68,5 +72,21 @@ impl BilateralGrid {
         grid.compute_at(along_x, y).vectorize_by(x, lanes);
         // Neighbouring pixels often hit one bin, so take turns among four cells to hide the wait.
         grid.update(0).split(x, x, xi, 4).reorder((c, xi, r.x(), x, r.y(), y)).unroll(c).unroll(xi);
+    }
+
+    /// Gives each thread one cell to fill, so that no two count in the same bin.
+    fn schedule_gpu(&self) {
+        let BilateralGrid { out, within_cell: r, grid, blurred, .. } = self;
+        let [along_z, along_x, along_y] = blurred;
+        let [x, y, z, c, tx] = vars(["x", "y", "z", "c", "tx"]);
+
+        in_tiles(out, (1, 1), GuardWithIf);
+        in_tiles(along_z.compute_root().reorder((c, z, x, y)), (1, 1), GuardWithIf);
+        grid.compute_at(along_z, tx).update(0).reorder((c, r.x(), r.y())).unroll(c);
+        for f in [along_x, along_y] {
+            in_tiles(f.compute_root().reorder((c, x, y, z)), (1, 1), GuardWithIf)
+                .gpu_blocks(z)
+                .unroll(c);
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Shows a sliding window: each row of the first pass is computed once, and kept only while the
 //! second pass needs it.
 
+use crate::gpu::in_tiles;
 use oxyhalide::TailStrategy::GuardWithIf;
 use oxyhalide::prelude::*;
 
@@ -28,10 +29,19 @@ impl Blur {
 
     /// Gives each thread a strip of rows, down which the first pass slides.
     pub fn schedule(&self, target: &Target) {
+        if target.gpu().is_some() {
+            return self.schedule_gpu();
+        }
         let Blur { src, out, row } = self;
         let [x, y, yo, yi] = vars(["x", "y", "yo", "yi"]);
         let lanes = target.natural_vector_size(src.ty());
         out.split_with(y, yo, yi, 64, GuardWithIf).parallel(yo).vectorize_by(x, lanes);
         row.store_at(out, yo).compute_at(out, yi).vectorize_by(x, lanes);
+    }
+
+    /// Gives each thread a small tile, whose rows share the first pass in registers.
+    fn schedule_gpu(&self) {
+        let columns = 8 / self.src.ty().bytes() as i32;
+        in_tiles(&self.out, (columns, 4), GuardWithIf);
     }
 }

@@ -1,5 +1,6 @@
 //! Shows several sliding windows in one strip, and two functions that share a loop.
 
+use crate::gpu::{in_tiles, staged};
 use crate::total;
 use oxyhalide::TailStrategy::GuardWithIf;
 use oxyhalide::prelude::*;
@@ -46,6 +47,9 @@ impl Harris {
 
     /// Slides the luminance and both gradients down strips of rows.
     pub fn schedule(&self, target: &Target) {
+        if target.gpu().is_some() {
+            return self.schedule_gpu();
+        }
         let Harris { out, grey, dx, dy, .. } = self;
         let [x, y, yo, yi] = vars(["x", "y", "yo", "yi"]);
         let lanes = target.natural_vector_size(Type::F32);
@@ -54,6 +58,15 @@ impl Harris {
             f.store_at(out, yo).compute_at(out, yi).vectorize_by(x, lanes).align_storage(x, lanes);
         }
         dx.compute_with(dy, x);
+    }
+
+    /// Keeps the luminance and both gradients of a tile in shared memory.
+    fn schedule_gpu(&self) {
+        let Harris { out, grey, dx, dy, .. } = self;
+        in_tiles(out, (2, 2), TailStrategy::ShiftInwards);
+        for f in [grey, dx, dy] {
+            staged(f, out, Var::new("bx"));
+        }
     }
 }
 

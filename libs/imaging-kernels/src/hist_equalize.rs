@@ -1,5 +1,6 @@
 //! Shows a histogram made in parallel, a running sum, and a look-up table.
 
+use crate::gpu::in_tiles;
 use oxyhalide::TailStrategy::GuardWithIf;
 use oxyhalide::prelude::*;
 
@@ -70,6 +71,9 @@ impl HistEqualize {
 
     /// Counts in one pass over the image, and shifts in another.
     pub fn schedule(&self, target: &Target) {
+        if target.gpu().is_some() {
+            return self.schedule_gpu();
+        }
         let HistEqualize { src, out, luma, per_row, counts, cdf, shift, delta, .. } = self;
         let [x, y, c, v, yo, yi] = vars(["x", "y", "c", "v", "yo", "yi"]);
         let (lanes, bins) =
@@ -89,5 +93,36 @@ impl HistEqualize {
         out.split_with(y, yo, yi, 16, GuardWithIf).reorder((c, x, yi, yo));
         out.unroll(c).vectorize_by(x, lanes).parallel(yo);
         delta.compute_at(out, x).vectorize_by(x, lanes);
+    }
+
+    /// Counts with atomic updates: for bytes, each row in a block's shared memory.
+    fn schedule_gpu(&self) {
+        let HistEqualize { out, per_row, counts, cdf, shift, .. } = self;
+        let [x, y, c, v, block, thread, turn] =
+            vars(["x", "y", "c", "v", "block", "thread", "turn"]);
+
+        in_tiles(out.reorder((x, c, y)).unroll(c), (4, 1), GuardWithIf).reorder((x, c));
+        counts.compute_root().gpu_tile(v, block, thread, 256);
+        shift.compute_root().gpu_tile(v, block, thread, 256);
+        let Some((per_row, across, down)) = per_row else {
+            let pixel = counts.update_rvars(0).unwrap_or_default();
+            counts.update(0).atomic().gpu_tile(&pixel[0], block, thread, 256).gpu_blocks(&pixel[1]);
+            // One long chain of additions is quicker on the processor.
+            cdf.compute_root();
+            return;
+        };
+        let rows = per_row.in_all();
+        rows.compute_root().gpu_blocks(y).gpu_threads(v);
+        per_row.compute_at(&rows, y).gpu_threads(v);
+        let count = per_row.update(0);
+        count
+            .atomic()
+            .split(across.x(), turn, thread, 256)
+            .reorder((turn, thread))
+            .gpu_threads(thread);
+        let sum = counts.update(0);
+        sum.atomic().split(down.x(), block, turn, 16).reorder((turn, v, block));
+        sum.gpu_blocks(block).gpu_threads(v);
+        cdf.compute_at(shift, block).gpu_threads(v);
     }
 }

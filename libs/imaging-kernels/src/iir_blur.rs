@@ -1,6 +1,7 @@
 //! Shows scans, which cannot be vectorised along their length, and the transpose that lets both
 //! directions be vectorised across it.
 
+use crate::gpu::{in_tiles, staged};
 use oxyhalide::prelude::*;
 
 /// An exponential blur, whose cost does not grow with its width: scans down, up, right and left.
@@ -50,6 +51,9 @@ impl IirBlur {
 
     /// Scans four vectors of columns at a time, and transposes them in square tiles.
     pub fn schedule(&self, target: &Target) {
+        if target.gpu().is_some() {
+            return self.schedule_gpu();
+        }
         let [x, y, c, xo, yo, xi, yi, strip] =
             vars(["x", "y", "c", "xo", "yo", "xi", "yi", "strip"]);
         let lanes = target.natural_vector_size(Type::F32);
@@ -62,6 +66,21 @@ impl IirBlur {
             }
         }
         self.passes[0].turned.compute_at(&self.out, c);
+    }
+
+    /// Scans each column on a thread, and transposes through shared memory.
+    fn schedule_gpu(&self) {
+        let [x, c, bx, tx] = vars(["x", "c", "bx", "tx"]);
+
+        for Pass { step, scan, turned } in &self.passes {
+            in_tiles(scan.compute_root(), (4, 1), TailStrategy::GuardWithIf).gpu_blocks(c);
+            for direction in 0..2 {
+                scan.update(direction).reorder((step, x)).gpu_tile(x, bx, tx, 32).gpu_blocks(c);
+            }
+            in_tiles(turned.compute_root(), (1, 4), TailStrategy::ShiftInwards).gpu_blocks(c);
+            // With rows of an odd length, a column is spread over every bank of shared memory.
+            staged(scan.in_(turned).align_storage(x, 33), turned, bx);
+        }
     }
 }
 

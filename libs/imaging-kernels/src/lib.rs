@@ -2,7 +2,7 @@
 //!
 //! Every filter has the same shape. `new` defines the algorithm, from the values that fix its
 //! structure. The public fields are its input, its output and the parameters that can change
-//! between calls. `schedule` makes it fast on a target; call it once, or write your own.
+//! between calls. `schedule` makes it fast on a target, with a GPU or without; call it once, or write your own.
 //!
 //! Images start at coordinate 0. *Planar* ones are indexed `(x, y, channel)`.
 //!
@@ -25,6 +25,7 @@
 mod bilateral_grid;
 mod blur;
 mod convolve;
+mod gpu;
 mod harris;
 mod hist_equalize;
 mod iir_blur;

@@ -1,5 +1,6 @@
 //! Shows a pipeline of many stages, built by ordinary Rust loops over the levels of a pyramid.
 
+use crate::gpu::{in_tiles, staged};
 use oxyhalide::TailStrategy::GuardWithIf;
 use oxyhalide::prelude::*;
 
@@ -106,6 +107,9 @@ impl LocalLaplacian {
 
     /// Stores every level but the finest, which is cheaper to compute again.
     pub fn schedule(&self, target: &Target) {
+        if target.gpu().is_some() {
+            return self.schedule_gpu();
+        }
         let LocalLaplacian { out, luma, greys, tones, results, gain, .. } = self;
         let [x, y, c, k, yo, yi] = vars(["x", "y", "c", "k", "yo", "yi"]);
         let lanes = target.natural_vector_size(Type::F32);
@@ -134,5 +138,22 @@ impl LocalLaplacian {
         // The next level reads every tone of the finest, while the result reads only two.
         let (finest, next) = (tones.levels[0].clone_in(&tones.halves[0]), &tones.levels[1]);
         finest.store_at(next, k).compute_at(next, yi).vectorize_by(x, lanes);
+    }
+
+    /// Makes each level a kernel, but for the finest.
+    fn schedule_gpu(&self) {
+        let LocalLaplacian { out, luma, greys, tones, results, .. } = self;
+        let [x, y, c, k, bx] = vars(["x", "y", "c", "k", "bx"]);
+
+        in_tiles(out.reorder((c, x, y)).unroll(c), (1, 1), GuardWithIf);
+        in_tiles(luma.compute_root(), (1, 1), GuardWithIf);
+        for (j, result) in results.iter().enumerate().skip(1) {
+            in_tiles(result.compute_root(), (1, 1), GuardWithIf);
+            in_tiles(greys.levels[j].compute_root(), (1, 1), GuardWithIf);
+            let tail = if j == 1 { TailStrategy::RoundUp } else { GuardWithIf };
+            in_tiles(tones.levels[j].compute_root(), (1, 1), tail).gpu_blocks(k);
+        }
+        // Each remapped pixel is read by four of the next level.
+        staged(&tones.levels[0].clone_in(&tones.halves[0]), &tones.levels[1], bx);
     }
 }

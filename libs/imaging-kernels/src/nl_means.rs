@@ -1,5 +1,6 @@
 //! Shows a heavy reduction in tiles, with producers computed inside its loops.
 
+use crate::gpu::{in_tiles, staged};
 use crate::total;
 use oxyhalide::prelude::*;
 
@@ -53,6 +54,9 @@ impl NlMeans {
 
     /// Takes each tile through every offset while it is in the cache.
     pub fn schedule(&self, target: &Target) {
+        if target.gpu().is_some() {
+            return self.schedule_gpu();
+        }
         let NlMeans { out, offset: r, edged, difference, tall, weight, sums, .. } = self;
         let [x, y, c, xo, yo, xi, yi] = vars(["x", "y", "c", "xo", "yo", "xi", "yi"]);
         let lanes = target.natural_vector_size(Type::F32);
@@ -66,5 +70,20 @@ impl NlMeans {
         tall.vectorize_with(x, lanes, TailStrategy::RoundUp).unroll(y);
         difference.compute_at(tall, x).vectorize(x).unroll(y);
         weight.compute_at(sums, x).vectorize_by(x, lanes);
+    }
+
+    /// Takes each tile through every offset, with its sums in registers.
+    fn schedule_gpu(&self) {
+        let NlMeans { out, offset: r, difference, tall, sums, .. } = self;
+        let [x, y, c, bx, ty] = vars(["x", "y", "c", "bx", "ty"]);
+
+        in_tiles(out.reorder((c, x, y)).unroll(c), (1, 2), TailStrategy::ShiftInwards);
+        sums.compute_at(out, bx).reorder((c, x, y)).update(0).reorder((c, x, y, r.x(), r.y()));
+        for stage in [sums.pure_stage(), sums.update(0)] {
+            stage.split(y, ty, y, 2).reorder((y, x)).unroll(c).unroll(y).gpu_threads((x, ty));
+        }
+        for f in [difference, tall] {
+            staged(f, sums, r.x());
+        }
     }
 }

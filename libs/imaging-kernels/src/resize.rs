@@ -1,6 +1,7 @@
 //! Shows interleaved pixels, a reduction whose length is a parameter, and a change of layout in
 //! the middle of a pipeline.
 
+use crate::gpu::in_tiles;
 use oxyhalide::prelude::*;
 use std::f64::consts::PI;
 
@@ -80,6 +81,9 @@ impl Resize {
     /// Resamples a strip along y, transposes it, and resamples it along x, so that both passes
     /// read whole vectors.
     pub fn schedule(&self, target: &Target) {
+        if target.gpu().is_some() {
+            return self.schedule_gpu();
+        }
         let Resize { out, tap, tables, down, short, edged, across, narrow, .. } = self;
         let [x, y, c, xo, yo, xi, yi] = vars(["x", "y", "c", "xo", "yo", "xi", "yi"]);
         let lanes = target.natural_vector_size(Type::F32);
@@ -99,5 +103,18 @@ impl Resize {
         }
         across.compute_at(narrow, x).reorder_storage((y, c, x)).vectorize(y).unroll(c);
         across.update(0).reorder((y, c, tap)).vectorize(y).unroll(c);
+    }
+
+    /// Makes each pass a kernel. The small tables stay on the processor, since not every GPU has `f64`.
+    fn schedule_gpu(&self) {
+        let Resize { out, tap, tables, down, short, across, .. } = self;
+        let [x, c, tx] = vars(["x", "c", "tx"]);
+
+        tables.iter().for_each(|table| _ = table.compute_root());
+        tables[1].vectorize_by(x, 8);
+        for (f, sum) in [(short, down), (out, across)] {
+            in_tiles(f.compute_root().unroll(c), (1, 1), TailStrategy::GuardWithIf);
+            sum.compute_at(f, tx).unroll(c).update(0).reorder((c, tap)).unroll(c);
+        }
     }
 }

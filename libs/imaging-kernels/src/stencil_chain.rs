@@ -1,5 +1,6 @@
 //! Shows the trade between recomputing and storing: a long chain is fused in groups.
 
+use crate::gpu::in_tiles;
 use crate::total;
 use oxyhalide::TailStrategy::GuardWithIf;
 use oxyhalide::prelude::*;
@@ -44,6 +45,9 @@ impl StencilChain {
 
     /// Takes strips of rows through four stencils at a time, storing only every fourth in full.
     pub fn schedule(&self, target: &Target) {
+        if target.gpu().is_some() {
+            return self.schedule_gpu();
+        }
         let [x, y, yo, yi] = vars(["x", "y", "yo", "yi"]);
         let lanes = target.natural_vector_size(self.src.ty());
         // The copy of the input joins the first group.
@@ -59,5 +63,13 @@ impl StencilChain {
                 f.compute_at(last, yo).vectorize_by(x, lanes).align_storage(x, lanes);
             }
         }
+    }
+
+    /// Makes each stencil a kernel, whose threads share their loads between two rows.
+    fn schedule_gpu(&self) {
+        for stage in self.stages.iter().skip(1).filter(|&stage| *stage != self.out) {
+            in_tiles(stage.compute_root(), (1, 2), TailStrategy::RoundUp);
+        }
+        in_tiles(&self.out, (1, 2), GuardWithIf);
     }
 }

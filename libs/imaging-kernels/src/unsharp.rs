@@ -1,5 +1,6 @@
 //! Shows a boundary condition, parameters, and a small table computed once for each call.
 
+use crate::gpu::{in_tiles, staged};
 use crate::total;
 use oxyhalide::TailStrategy::GuardWithIf;
 use oxyhalide::prelude::*;
@@ -15,6 +16,7 @@ pub struct Unsharp {
     pub strength: Param,
     /// Like `src`. Values are not clamped.
     pub out: Func,
+    radius: i32,
     bell: Func,
     taps: Func,
     grey: Func,
@@ -48,11 +50,14 @@ impl Unsharp {
         let gain = func("gain", (x, y), select(eq(&plain, 0), 1.0, sharp / &plain));
         let out = func("out", (x, y, c), src.at((x, y, c)) * gain.at((x, y)));
         out.bound(c, 0, 3);
-        Unsharp { src, sigma, strength, out, bell, taps, grey, tall, gain }
+        Unsharp { src, sigma, strength, out, radius, bell, taps, grey, tall, gain }
     }
 
     /// Slides the luminance down strips of rows, and shares each gain among three channels.
     pub fn schedule(&self, target: &Target) {
+        if target.gpu().is_some() {
+            return self.schedule_gpu();
+        }
         let Unsharp { out, bell, taps, grey, tall, gain, .. } = self;
         let [x, y, c, yo, yi] = vars(["x", "y", "c", "yo", "yi"]);
         let lanes = target.natural_vector_size(Type::F32);
@@ -66,6 +71,22 @@ impl Unsharp {
                 .compute_at(out, yi)
                 .align_bounds(x, lanes, 0)
                 .vectorize_by(x, lanes);
+        }
+    }
+
+    /// Blurs each tile in shared memory, unless the radius is too wide for that.
+    fn schedule_gpu(&self) {
+        let Unsharp { out, radius, bell, taps, grey, tall, .. } = self;
+        let [x, y, c, bx, tx] = vars(["x", "y", "c", "bx", "tx"]);
+
+        taps.compute_root().gpu_tile_with(x, bx, tx, 256, GuardWithIf);
+        bell.compute_at(taps, bx).gpu_threads(x);
+        in_tiles(out.reorder((x, c, y)).unroll(c), (4, 2), TailStrategy::Auto).reorder((x, c));
+        for f in [grey, tall] {
+            match radius {
+                ..=8 => staged(f, out, bx),
+                _ => _ = in_tiles(f.compute_root(), (1, 1), GuardWithIf),
+            }
         }
     }
 }

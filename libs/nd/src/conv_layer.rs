@@ -38,6 +38,9 @@ impl ConvLayer {
 
     /// Sums tiles of channels by pixels that fill the vector registers, with rows on threads.
     pub fn schedule(&self, target: &Target) {
+        if target.gpu().is_some() {
+            return self.schedule_gpu();
+        }
         let ConvLayer { out, window: r, panel, total, .. } = self;
         let [o, x, y, n, oo, xo, oi, xi, row] =
             vars(["o", "x", "y", "n", "oo", "xo", "oi", "xi", "row"]);
@@ -54,5 +57,25 @@ impl ConvLayer {
             .vectorize_by(o, lanes)
             .unroll(o)
             .unroll(x);
+    }
+
+    /// Gives each thread 4 channels of 4 pixels in registers. A warp's threads read the same pixels.
+    fn schedule_gpu(&self) {
+        let ConvLayer { out, window: r, total, .. } = self;
+        let [o, x, y, n, oi, xi] = vars(["o", "x", "y", "n", "oi", "xi"]);
+        let ([bo, bx, by], [to, tx, ty]) = (vars(["bo", "bx", "by"]), vars(["to", "tx", "ty"]));
+
+        out.tile((o, x), (o, x), (oi, xi), (4, 4)).vectorize(oi).unroll(xi);
+        out.gpu_tile_with(
+            (o, x, y),
+            (bo, bx, by),
+            (to, tx, ty),
+            (32, 1, 4),
+            TailStrategy::GuardWithIf,
+        )
+        .gpu_blocks(n);
+        total.compute_at(out, to).vectorize(o).unroll(x);
+        let sum = total.update(0);
+        sum.reorder((o, x, r.x(), r.y(), r.z())).vectorize(o).unroll(x).unroll_by(r.x(), 4);
     }
 }

@@ -31,6 +31,9 @@ impl MatMul {
 
     /// Gives each thread a panel of columns, and sums tiles that fill the vector registers.
     pub fn schedule(&self, target: &Target) {
+        if target.gpu().is_some() {
+            return self.schedule_gpu();
+        }
         let MatMul { out, k, panel, dot, .. } = self;
         let [x, y, xo, yo, xi, yi] = vars(["x", "y", "xo", "yo", "xi", "yi"]);
         let lanes = target.natural_vector_size(Type::F32);
@@ -40,6 +43,31 @@ impl MatMul {
         panel.compute_at(out, xo).vectorize_by(x, lanes).unroll(x);
         dot.compute_at(out, yo).vectorize_by(x, lanes).unroll(x).unroll(y);
         dot.update(0).reorder((x, y, k)).vectorize_by(x, lanes).unroll(x).unroll(y);
+    }
+
+    /// Gives each thread 4 by 4 sums in registers, fed from slices of both factors in shared memory.
+    fn schedule_gpu(&self) {
+        let MatMul { a, out, k, panel, dot, .. } = self;
+        let [x, y, bx, by, tx, ty, slice, step] =
+            vars(["x", "y", "bx", "by", "tx", "ty", "slice", "step"]);
+
+        out.tile((x, y), (bx, by), (x, y), (64, 64)).gpu_blocks((bx, by));
+        let sum = dot.compute_at(out, bx).update(0);
+        for stage in [out.pure_stage(), dot.pure_stage(), sum.clone()] {
+            stage
+                .tile((x, y), (tx, ty), (x, y), (4, 4))
+                .vectorize(x)
+                .unroll(y)
+                .gpu_threads((tx, ty));
+        }
+        sum.split(k, slice, step, 16).reorder((x, y, step, tx, ty, slice));
+
+        panel.compute_at(dot, slice).vectorize_by(x, 4).gpu_threads((x, y));
+        // Turned on its side, so that a thread's four rows are one load.
+        let left = a.in_(dot);
+        let (column, row) = (left.vars()[0], left.vars()[1]);
+        left.compute_at(dot, slice).reorder_storage((row, column));
+        left.vectorize_by(column, 4).gpu_threads((column, row));
     }
 }
 

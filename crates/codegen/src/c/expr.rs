@@ -31,6 +31,11 @@ impl<D: Dialect> Printer<'_, D> {
         self.body.read.insert(e, name.to_owned());
     }
 
+    /// The name that `assume` gave.
+    pub fn assumed(&self, e: ExprId) -> Option<String> {
+        self.body.read.get(&e).cloned()
+    }
+
     pub fn element(&mut self, buf: BufId, index: ExprId) -> String {
         format!("{}[{}]", self.name(Name::Buf(buf), self.ir.buffer(buf).ty), self.expr(index))
     }
@@ -80,7 +85,7 @@ impl<D: Dialect> Printer<'_, D> {
         match ir.op(e) {
             Op::Load(buf) if ty == Scalar::Bool => format!("{} != 0", self.element(buf, args[0])),
             Op::Load(buf) => self.element(buf, args[0]),
-            Op::Host(_) | Op::AddressOf(_) => D::effect(self, e),
+            Op::Host(_) | Op::AddressOf(_) | Op::Shuffle(_) => D::effect(self, e),
             Op::After => {
                 self.discard(args[0]);
                 self.expr(args[1])
@@ -124,7 +129,9 @@ impl<D: Dialect> Printer<'_, D> {
             UnOp::Neg => format!("-{a}"),
             UnOp::Abs if ty.is_float() => maths("fabs"),
             UnOp::Abs if !ty.is_signed() => a.to_owned(),
-            UnOp::Sqrt => maths("sqrt"),
+            UnOp::Sqrt => {
+                format!("({}){}({})", D::type_name(ty), D::maths("sqrt", ty), D::exactly(ty, a))
+            }
             UnOp::Floor => maths("floor"),
             UnOp::Ceil => maths("ceil"),
             UnOp::Round => maths("rint"),
@@ -146,7 +153,10 @@ impl<D: Dialect> Printer<'_, D> {
             BinOp::Add => arithmetic("+"),
             BinOp::Sub => arithmetic("-"),
             BinOp::Mul => arithmetic("*"),
-            BinOp::Div if ty.is_float() || is_natural => plain("/"),
+            BinOp::Div if ty.is_float() => {
+                format!("({name})({} / {})", D::exactly(ty, a), D::exactly(ty, b))
+            }
+            BinOp::Div if is_natural => plain("/"),
             BinOp::Mod if is_natural => plain("%"),
             BinOp::And => plain("&"),
             BinOp::Or => plain("|"),

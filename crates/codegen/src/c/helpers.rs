@@ -59,7 +59,7 @@ impl<D: Dialect> Printer<'_, D> {
             UnOp::TrailingZeros => count(format!("n < {bits} && !(rest & 1)"), "rest >>= 1"),
             _ => unreachable!("C has {op:?}"),
         };
-        self.helper(&format!("{op:?}"), ty, ty, &body, &[a])
+        self.helper(&format!("{op:?}"), ty, ty, D::count_bits(op).unwrap_or(&body), &[a])
     }
 
     pub(super) fn binary_helper(&mut self, op: BinOp, ty: Scalar, a: &str, b: &str) -> String {

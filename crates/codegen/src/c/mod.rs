@@ -6,11 +6,13 @@
 
 mod expr;
 mod helpers;
+mod opencl;
 mod portable;
 
+pub(crate) use opencl::opencl_c;
 pub use portable::portable_c;
 
-use oxyhalide_ir::{BufId, ExprId, ExprMap, Ir, Loop, Scalar, Stmt, Store, VarId};
+use oxyhalide_ir::{BufId, ExprId, ExprMap, Ir, Loop, Scalar, Stmt, Store, UnOp, VarId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{Display, Write};
 
@@ -33,7 +35,17 @@ pub trait Dialect: Sized {
     /// Prints what [`Printer::plain`] does not, and hands it the rest.
     fn stmt(printer: &mut Printer<Self>, stmt: &Stmt);
 
-    /// The value of a host call, or of an `AddressOf`.
+    /// An operand of a division or a square root, in a type whose result is rounded correctly.
+    fn exactly(_: Scalar, operand: &str) -> String {
+        operand.to_owned()
+    }
+
+    /// Statements that return a count of the bits of `a`, if the language has a quick way.
+    fn count_bits(_: UnOp) -> Option<&'static str> {
+        None
+    }
+
+    /// The value of a host call, an `AddressOf`, or one lane of a vector load.
     fn effect(printer: &mut Printer<Self>, e: ExprId) -> String;
 }
 
@@ -157,8 +169,8 @@ impl<'a, D: Dialect> Printer<'a, D> {
             }
             Stmt::Evaluate(e) => self.discard(*e),
             Stmt::Prefetch { .. } => {}
-            Stmt::Allocate { .. } | Stmt::Free(_) | Stmt::Assert { .. } => {
-                unreachable!("the dialect prints allocations and checks")
+            Stmt::Allocate { .. } | Stmt::Free(_) | Stmt::Assert { .. } | Stmt::Barrier => {
+                unreachable!("the dialect prints allocations, checks and barriers")
             }
         }
     }

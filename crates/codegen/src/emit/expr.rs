@@ -31,7 +31,9 @@ impl Emitter<'_> {
             Op::Sum(_) => self.sum(&ir.linear(e)),
             Op::Binary(op) => self.binary(op, args),
             Op::Cast => self.cast(args[0], ty.scalar),
+            Op::Host(host) if self.kernel.is_some() => self.log(host, ty.scalar, args),
             Op::Host(host) => self.host_call(host, ty.scalar, args),
+            Op::Exchange(lanes) => self.shuffle_threads(args[0], args[1], lanes),
             Op::Load(buf) => self.load(buf, ty, args[0], None, args.get(1).copied()),
             Op::Gather(buf) => self.load(buf, ty, args[0], Some(args[1]), args.get(2).copied()),
             Op::AddressOf(buf) => {

@@ -37,7 +37,7 @@ impl Emitter<'_> {
         let mut at = match self.ir.buffer(buf).place {
             Place::Argument(slot) => self.argument(slot, Ty::Pointer),
             Place::Regions => self.regions,
-            Place::Scratch | Place::Heap | Place::Register => self.origins[&buf],
+            _ => self.origins[&buf],
         };
         let form = self.ir.linear(index);
         let terms = self.terms(&form);
@@ -62,14 +62,20 @@ impl Emitter<'_> {
         Places::Apart(lanes.into_iter().map(|offset| self.step(buf, base, offset)).collect())
     }
 
-    /// The end of a load or store instruction.
-    fn suffix(&mut self, buf: BufId) -> String {
+    /// The end of a load or store instruction. A kernel's vectors are aligned.
+    fn suffix(&mut self, buf: BufId, lanes: u32) -> String {
         self.out.function().buffers.insert(buf);
-        format!(", align {}, !tbaa !{}", self.ir.buffer(buf).ty.bytes(), alias_tag(buf))
+        let align = self.ir.buffer(buf).ty.bytes() * if self.kernel.is_some() { lanes } else { 1 };
+        format!(", align {align}, !tbaa !{}", alias_tag(buf))
+    }
+
+    /// The threads that an atomic instruction is ordered with, and how strictly.
+    pub(super) fn ordering(&self) -> &'static str {
+        if self.kernel.is_some() { "syncscope(\"device\") monotonic" } else { "monotonic" }
     }
 
     fn load_at(&mut self, buf: BufId, ty: Type, at: Value) -> Value {
-        let template = format!("load $T, $0{}", self.suffix(buf));
+        let template = format!("load $T, $0{}", self.suffix(buf, ty.lanes));
         self.out.read(buf, ty, &template, &[at])
     }
 
@@ -125,7 +131,8 @@ impl Emitter<'_> {
             (store.buf, value, self.places(store.buf, store.index, store.offsets), mask)
         };
         for (buf, value, places, mask) in stores.iter().map(evaluate).collect::<Vec<_>>() {
-            let plain = format!("  store $0, $1{}", self.suffix(buf));
+            let plain =
+                format!("  store $0, $1{}", self.suffix(buf, self.out.data_type(value).lanes));
             match (places, mask) {
                 (Places::Consecutive(at), None) => self.out.line(&plain, &[value, at]),
                 (Places::Consecutive(at), Some(mask)) => {
@@ -158,12 +165,20 @@ impl Emitter<'_> {
             [a, b] if a == old || b == old => Some(if a == old { b } else { a }),
             _ => None,
         };
-        match atomic_instruction(ir.op(store.value), ty)
-            .zip(term.filter(|&e| own_read(e).is_none()))
-        {
+        let adds_floats = ty.is_float() && ir.op(store.value) == Op::Binary(BinOp::Add);
+        let instruction = if adds_floats && self.kernel.is_some() {
+            Some("fadd")
+        } else {
+            atomic_instruction(ir.op(store.value), ty)
+        };
+        match instruction.zip(term.filter(|&e| own_read(e).is_none())) {
             Some((name, term)) => {
                 let term = self.expr(term);
-                self.out.effect(ty, &format!("atomicrmw {name} $0, $1 monotonic"), &[at, term]);
+                self.out.effect(
+                    ty,
+                    &format!("atomicrmw {name} $0, $1 {}", self.ordering()),
+                    &[at, term],
+                );
             }
             None => self.compare_and_swap(at, old, store.value),
         }
@@ -172,9 +187,9 @@ impl Emitter<'_> {
 
     fn compare_and_swap(&mut self, at: Value, old: ExprId, new: ExprId) {
         let (ty, n) = (self.ir.scalar(old), self.out.tick());
-        let word = Scalar::integer(false, 8 * ty.bytes());
+        let (word, ordering) = (Scalar::integer(false, 8 * ty.bytes()), self.ordering());
         let attempt = self.scoped(ScopeKind::Loop, |this| {
-            let load = format!("load atomic $T, $0 monotonic, align {}", ty.bytes());
+            let load = format!("load atomic $T, $0 {ordering}, align {}", ty.bytes());
             let seen = this.out.effect(word, &load, &[at]);
             let typed = this.out.bitcast(seen, stored(ty.into()));
             let typed = this.after_loading(typed, ty.into());
@@ -182,7 +197,7 @@ impl Emitter<'_> {
             let new = this.before_storing(new);
             let new = this.out.bitcast(new, word.into());
             let swap = format!(
-                "  %swap{n} = cmpxchg weak $0, $1, $2 monotonic monotonic\n  \
+                "  %swap{n} = cmpxchg weak $0, $1, $2 {ordering} monotonic\n  \
                  %swapped{n} = extractvalue {{{}, i1}} %swap{n}, 1\n  \
                  br i1 %swapped{n}, label %done{n}, label %attempt{n}",
                 Ty::from(word)

@@ -7,6 +7,7 @@ mod allocation;
 mod cast;
 mod division;
 mod expr;
+mod kernel;
 mod lanes;
 mod lockstep;
 mod memory;
@@ -16,10 +17,13 @@ mod stmt;
 mod value;
 mod writer;
 
+pub(crate) use kernel::ptx_module;
+
 use crate::cpu::Cpu;
 use allocation::Frame;
 use oxyhalide_ir::{BufId, ExprId, ExprMap, Ir, Scalar, Stmt, VarId};
 use oxyhalide_lower::Lowered;
+use oxyhalide_lower::gpu::Kernel;
 use rustc_hash::{FxHashMap, FxHashSet};
 use value::{Ty, Value};
 use writer::{Function, Writer};
@@ -39,25 +43,8 @@ pub fn llvm_modules(lowered: &Lowered, cpu: &Cpu) -> Vec<String> {
 
 /// An exported function, and those that were split off from it.
 fn entry_point(lowered: &Lowered, cpu: &Cpu, symbol: &str, stmt: &Stmt) -> Vec<Function> {
-    let mut out = Writer::default();
-    out.open_function();
-    let [arguments, regions] = [(); 2].map(|()| out.fresh(Ty::Pointer));
-    let mut emitter = Emitter {
-        ir: &lowered.ir,
-        cpu,
-        out,
-        symbol,
-        arguments,
-        regions,
-        slots: lowered.arguments.iter().copied().collect(),
-        addressed: allocation::addressed_buffers(&lowered.ir, stmt),
-        frames: vec![Frame::default()],
-        counters: FxHashMap::default(),
-        origins: FxHashMap::default(),
-        pure: ExprMap::default(),
-        reading: ExprMap::default(),
-        read_buffers: FxHashSet::default(),
-    };
+    let mut emitter = Emitter::new(lowered, cpu, symbol, stmt);
+    let (arguments, regions) = (emitter.arguments, emitter.regions);
     emitter.stmt(stmt);
     let parameters = if symbol == BOUNDS_SYMBOL { &[arguments, regions][..] } else { &[arguments] };
     emitter.close_function(symbol, parameters);
@@ -69,6 +56,8 @@ struct Emitter<'a> {
     cpu: &'a Cpu,
     out: Writer,
     symbol: &'a str,
+    /// The one being written, with the length of a record in its log.
+    kernel: Option<(&'a Kernel, u32)>,
     /// The two tables that an entry point is given.
     arguments: Value,
     regions: Value,
@@ -85,7 +74,31 @@ struct Emitter<'a> {
     read_buffers: FxHashSet<BufId>,
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    /// At the start of the function whose body is `stmt`.
+    fn new(lowered: &'a Lowered, cpu: &'a Cpu, symbol: &'a str, stmt: &Stmt) -> Emitter<'a> {
+        let mut out = Writer::default();
+        out.open_function();
+        let [arguments, regions] = [(); 2].map(|()| out.fresh(Ty::Pointer));
+        Emitter {
+            ir: &lowered.ir,
+            cpu,
+            out,
+            symbol,
+            kernel: None,
+            arguments,
+            regions,
+            slots: lowered.arguments.iter().copied().collect(),
+            addressed: allocation::addressed_buffers(&lowered.ir, stmt),
+            frames: vec![Frame::default()],
+            counters: FxHashMap::default(),
+            origins: FxHashMap::default(),
+            pure: ExprMap::default(),
+            reading: ExprMap::default(),
+            read_buffers: FxHashSet::default(),
+        }
+    }
+
     /// An entry of the argument table, which nothing writes.
     fn argument(&mut self, slot: u32, ty: Ty) -> Value {
         let at = self.out.slot(self.arguments, slot as usize);

@@ -26,7 +26,7 @@ pub(super) fn pack(functions: impl Iterator<Item = Function>) -> Vec<String> {
     modules
 }
 
-fn module(functions: &[Function]) -> String {
+pub(super) fn module(functions: &[Function]) -> String {
     let mut text: String = functions.iter().map(|function| &*function.text).collect();
     let mut callees: BTreeMap<_, _> = functions.iter().flat_map(|f| &f.callees).collect();
     for function in functions {

@@ -32,6 +32,8 @@ impl Emitter<'_> {
             }
             Stmt::Store { stores, sharing: Sharing::Threads } => self.atomic_store(&stores[0]),
             Stmt::Store { stores, .. } => self.stores(stores),
+            Stmt::Allocate { body, .. } if self.kernel.is_some() => self.stmt(body),
+            Stmt::Barrier => self.barrier(),
             Stmt::Allocate { buf, size, check, body } => {
                 self.allocate(*buf, *size, *check);
                 self.stmt(body);
@@ -142,7 +144,7 @@ impl Emitter<'_> {
         self.out.close_function(name, parameters, &entry)
     }
 
-    fn words(&mut self, exprs: &[ExprId]) -> Vec<Value> {
+    pub(super) fn words(&mut self, exprs: &[ExprId]) -> Vec<Value> {
         let word = |&e: &ExprId| {
             let value = self.expr(e);
             self.out.pack_word(value)

@@ -327,6 +327,12 @@ impl Writer {
         captures.into_iter().collect()
     }
 
+    /// Ends the only function, which has this first line.
+    pub fn close_kernel(mut self, name: &str, head: &str) -> Function {
+        let text = format!("{head} {{\n{}  ret void\n}}\n", self.close_scope());
+        Function { name: name.to_owned(), text, ..self.open.remove(0).function }
+    }
+
     pub fn into_functions(self) -> Vec<Function> {
         self.finished
     }

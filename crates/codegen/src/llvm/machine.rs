@@ -57,6 +57,7 @@ impl Llvm {
             Family::RiscV => "RISCV",
             Family::PowerPc => "PowerPC",
             Family::Wasm => "WebAssembly",
+            Family::Ptx => "NVPTX",
         });
         let [c_triple, name, features] = [triple, name, features].map(c_string);
         // SAFETY: the strings outlive the calls, and the lock keeps LLVM's registry still.

@@ -14,7 +14,7 @@ fn cache(limit: u64) -> (TempDir, Cache) {
 
 fn entry(byte: u8) -> Entry {
     let checks = vec![Check::ParamRange { param: byte.into() }];
-    Entry { checks, objects: vec![vec![byte; 900], vec![255; 3]] }
+    Entry { checks, objects: vec![vec![byte; 900], vec![255; 3]], device: Default::default() }
 }
 
 #[test]
@@ -56,7 +56,8 @@ fn the_limit_holds_and_what_is_in_use_stays() {
         assert_eq!(cache.load(&favourite), Some(entry(0)));
     }
     assert_eq!(cache.usage().0, 16 * 3);
-    let huge = Entry { checks: Vec::new(), objects: vec![vec![0; 3000]] };
+    let huge =
+        Entry { checks: Vec::new(), objects: vec![vec![0; 3000]], device: Default::default() };
     assert!(cache.store(&Key::of("huge"), &huge).is_err());
 }
 

@@ -102,7 +102,9 @@ fn of_func(func: &Func, method: &str, args: &[Value]) -> Applied {
         ("store_at", [owner, var]) => func.store_at_level(&level(owner, var)?),
         ("hoist_storage_root", []) => func.hoist_storage_root(),
         ("hoist_storage", [owner, var]) => func.hoist_storage_level(&level(owner, var)?),
-        ("store_in", [kind]) => func.store_in(kind.choice(&[Auto, Heap, Stack, Register])?),
+        ("store_in", [kind]) => {
+            func.store_in(kind.choice(&[Auto, Heap, Stack, Register, GpuShared])?)
+        }
         ("memoize", []) => func.memoize(),
         ("async_", []) => func.async_(),
         ("reorder_storage", vars) => {
@@ -145,6 +147,16 @@ fn of_stage(stage: &Stage, method: &str, args: &[Value]) -> Applied {
         ("unroll", [v, by, rest @ ..]) => stage.unroll_with(var(v)?, by.expr()?, tail(rest)?),
         ("partition", [v, choice]) => stage.partition(var(v)?, policy(choice)?),
         ("partition_all", [choice]) => stage.partition_all(policy(choice)?),
+        ("gpu_blocks", vars) => stage.gpu_blocks(vars.iter().map(var).collect::<Result<Vec<_>>>()?),
+        ("gpu_threads", vars) => {
+            stage.gpu_threads(vars.iter().map(var).collect::<Result<Vec<_>>>()?)
+        }
+        ("gpu_lanes", [v]) => stage.gpu_lanes(var(v)?),
+        ("gpu_single_thread", []) => stage.gpu_single_thread(),
+        ("gpu_tile", [old, outer, inner, by, rest @ ..]) => {
+            let (old, outer, inner) = (old.each(var)?, outer.each(var)?, inner.each(var)?);
+            stage.gpu_tile_with(old, outer, inner, by.each(Value::expr)?, tail(rest)?)
+        }
         ("atomic", []) => stage.atomic(),
         ("specialize_fail", []) => stage.specialize_fail("no specialization holds"),
         ("compute_with", [other, v]) => stage.compute_with(other.stage()?, var(v)?),

@@ -8,19 +8,28 @@ use std::collections::HashMap;
 /// How many times over vectors and unrolling may multiply a body.
 const MAX_LANES: usize = 64;
 const MAX_COPIES: usize = 8;
+/// In a kernel, each lane is a copy.
+const MAX_GPU_LANES: usize = 8;
 
 /// What the loops around a place do to the code there.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Widening {
     pub lanes: usize,
     pub copies: usize,
+    pub threads: usize,
+    pub is_on_gpu: bool,
 }
 
 impl Widening {
-    pub const NONE: Widening = Widening { lanes: 1, copies: 1 };
+    pub const NONE: Widening = Widening { lanes: 1, copies: 1, threads: 1, is_on_gpu: false };
 
     pub fn times(self, other: Widening) -> Widening {
-        Widening { lanes: self.lanes * other.lanes, copies: self.copies * other.copies }
+        Widening {
+            lanes: self.lanes * other.lanes,
+            copies: self.copies * other.copies,
+            threads: self.threads * other.threads,
+            is_on_gpu: self.is_on_gpu || other.is_on_gpu,
+        }
     }
 }
 
@@ -30,11 +39,11 @@ pub(super) struct Nest {
     /// As a case names it, such as `f1.update(0)`.
     pub stage: String,
     /// The loops whose extents are small constants.
-    extents: HashMap<String, usize>,
-    /// The loops that are vectors or unrolled.
+    pub extents: HashMap<String, usize>,
+    /// The loops that are vectors, unrolled or on a GPU.
     pub widened: HashMap<String, Widening>,
     /// Those and the loops around the stage, together.
-    total: Widening,
+    pub total: Widening,
     /// The directives that were accepted.
     pub history: Vec<String>,
 }
@@ -66,7 +75,7 @@ impl Generator {
         is_legal
     }
 
-    fn tail(&mut self) -> String {
+    pub(super) fn tail(&mut self) -> String {
         match self.rng.u32(..10) {
             0..=2 => String::new(),
             3..=8 => format!(", {:?}", self.pick(&TAILS[1..4])),
@@ -137,6 +146,9 @@ impl Generator {
         if self.chance(22) {
             self.widen(nest, false);
         }
+        if self.gpu.is_some() {
+            self.onto_gpu(nest);
+        }
         let loops = self.plain_loops(nest);
         let Some(outermost) = loops.last() else { return };
         let any = self.pick(&loops);
@@ -163,12 +175,11 @@ impl Generator {
         let loops = self.plain_loops(nest);
         let Some(innermost) = loops.first() else { return };
         let var = if self.chance(70) { innermost.clone() } else { self.pick(&loops) };
+        let most = if self.gpu.is_some() { MAX_GPU_LANES } else { MAX_LANES };
         let (verb, room, sizes) = match is_vector {
-            true => (
-                "vectorize",
-                MAX_LANES / nest.total.lanes,
-                &[2, 3, 4, 4, 4, 5, 8, 8, 8, 16, 16, 32][..],
-            ),
+            true => {
+                ("vectorize", most / nest.total.lanes, &[2, 3, 4, 4, 4, 5, 8, 8, 8, 16, 16, 32][..])
+            }
             false => ("unroll", MAX_COPIES / nest.total.copies, &[2, 2, 3, 4][..]),
         };
         let whole = nest.extents.get(&var).copied().filter(|_| self.chance(80));
@@ -179,8 +190,8 @@ impl Generator {
         };
         if size <= room && self.apply(nest, directive) {
             let (lanes, copies) = if is_vector { (size, 1) } else { (1, size) };
-            nest.total = nest.total.times(Widening { lanes, copies });
-            nest.widened.insert(name, Widening { lanes, copies });
+            nest.total = nest.total.times(Widening { lanes, copies, ..Widening::NONE });
+            nest.widened.insert(name, Widening { lanes, copies, ..Widening::NONE });
         }
     }
 

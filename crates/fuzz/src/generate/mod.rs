@@ -5,6 +5,7 @@
 mod algorithm;
 mod calls;
 mod coordinates;
+mod gpu;
 mod loops;
 mod sites;
 mod storage;
@@ -16,11 +17,16 @@ use crate::build::Scope;
 use crate::parse::parse;
 use crate::term::Term;
 use fastrand::Rng;
-use oxyhalide::{Target, Type};
+use oxyhalide::{Backend, Target, Type};
 
 /// The same seed gives the same case, on machines with the same instruction sets.
 pub fn generate(seed: u64) -> Case {
-    let mut generator = Generator::new(seed);
+    generate_for(seed, None)
+}
+
+/// With a back end, most stages are scheduled on its GPU. Both back ends get the same schedule.
+pub fn generate_for(seed: u64, gpu: Option<Backend>) -> Case {
+    let mut generator = Generator { gpu, ..Generator::new(seed) };
     generator.algorithm();
     generator.schedule();
     generator.calls();
@@ -68,6 +74,7 @@ struct Source {
 struct Generator {
     rng: Rng,
     theme: Theme,
+    gpu: Option<Backend>,
     case: Case,
     scope: Scope,
     sources: Vec<Source>,
@@ -100,6 +107,7 @@ impl Generator {
         Generator {
             rng,
             theme,
+            gpu: None,
             case,
             scope,
             sources,
@@ -153,6 +161,7 @@ impl Generator {
 
     fn choose_target(&mut self) {
         let target = self.pick(&[Target::runnable(), vec![Target::host()]].concat()).to_string();
+        let target = self.gpu.map_or(target, |backend| backend.name().into());
         let name = target.rsplit('-').next().filter(|&name| name != std::env::consts::OS);
         let name = name.unwrap_or(if target.starts_with("x86") { "sse2" } else { "neon" });
         let option = if self.chance(10) { ", strict_float" } else { "" };

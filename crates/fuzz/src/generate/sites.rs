@@ -13,7 +13,7 @@ pub(super) struct Site {
     /// A function, or one of its updates.
     pub owner: String,
     pub var: String,
-    widening: Widening,
+    pub widening: Widening,
 }
 
 impl PartialEq for Site {
@@ -115,6 +115,7 @@ impl Generator {
         if nested > MAX_REDUNDANCY {
             legal.clear();
         }
+        legal.retain(|site| !((is_extern || feeds_extern) && site.widening.is_on_gpu));
         let may_default = !is_output && !is_extern && !feeds_extern && nested <= MAX_REDUNDANCY;
         let is_boundary = name.starts_with('e');
         let percent = if is_boundary {

@@ -28,13 +28,17 @@ impl Generator {
         if !is_output {
             // Only the heap has guard pages.
             if self.chance(45) {
-                let memory = self.word("Heap Heap Heap Heap Heap Heap Stack Register");
+                let memory = self.word(match self.gpu {
+                    Some(_) => "Heap Auto GpuShared Register",
+                    None => "Heap Heap Heap Heap Heap Heap Stack Register",
+                });
                 self.direct(format!("{name}.store_in({memory})"));
             }
             if self.chance(6) {
                 self.direct(format!("{name}.async_()"));
             }
-            if self.reads_no_image(func) && self.chance(40) {
+            let is_on_gpu = around.first().is_some_and(|site| site.widening.is_on_gpu);
+            if !is_on_gpu && self.reads_no_image(func) && self.chance(40) {
                 self.direct(format!("{name}.memoize()"));
             }
         }

@@ -1,6 +1,6 @@
 //! Whole pipelines against the evaluator: random ones, and those that once showed a fault.
 
-use oxyhalide_fuzz::{Campaign, Case, Verdict, Worker, generate};
+use oxyhalide_fuzz::{Campaign, Case, Place, Verdict, Worker, generate};
 use std::path::Path;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_oxy-fuzz");
@@ -17,6 +17,7 @@ fn slow_random_schedules_never_change_a_result() {
     let (seeds, jobs) = (0..crate::seeds(400), std::thread::available_parallelism().unwrap().get());
     let campaign = Campaign {
         program: PROGRAM.into(),
+        place: Place::Cpu,
         seeds,
         jobs,
         time_limit: None,
@@ -34,7 +35,7 @@ fn slow_random_schedules_never_change_a_result() {
 
 #[test]
 fn cases_that_once_failed_pass() {
-    let mut worker = Worker::new(PROGRAM.as_ref());
+    let mut worker = Worker::new(PROGRAM.as_ref(), Place::Cpu).unwrap();
     let mut failures = Vec::new();
     for file in Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").read_dir().unwrap() {
         for text in std::fs::read_to_string(file.unwrap().path()).unwrap().split("\n\n") {

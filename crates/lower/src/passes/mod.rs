@@ -16,7 +16,7 @@ mod weights;
 pub(crate) use carry::carry_scans;
 pub(crate) use lookahead::look_ahead;
 pub(crate) use narrow::narrow;
-pub(crate) use partition::partition;
+pub(crate) use partition::{partition, partition_for_threads};
 pub(crate) use pieces::cut_odd_vectors;
 pub(crate) use regroup::regroup;
 pub(crate) use spread::spread_over_lanes;

@@ -14,7 +14,16 @@ const SHORT_TRIPS: i128 = 32;
 const SHORT_ROW: i128 = 4;
 
 pub(crate) fn partition(ir: &mut Ir, stmt: Stmt) -> Stmt {
-    let partitioned = Partitioner { lanes: Vec::new() }.stmt(ir, stmt);
+    partition_for_threads(ir, stmt, Vec::new())
+}
+
+/// For the body of GPU thread loops, whose threads all take the same copy.
+pub(crate) fn partition_for_threads(
+    ir: &mut Ir,
+    stmt: Stmt,
+    threads: Vec<(VarId, Interval)>,
+) -> Stmt {
+    let partitioned = Partitioner { lanes: threads }.stmt(ir, stmt);
     let mut done = ExprMap::default();
     partitioned.map_exprs(ir, &mut |ir, e| ir.strip(Op::Likely, e, &mut done))
 }

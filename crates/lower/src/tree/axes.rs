@@ -106,6 +106,8 @@ impl Tree<'_, '_> {
         let repeatable = id.index == 0;
         match asked {
             _ if lineage.exact => Tail::Guard,
+            // Idle threads cost a GPU nothing, and a guard never needs a padded copy.
+            Tail::Auto if self.has_gpu_loops(nest) && !self.hosts_others(nest) => Tail::Guard,
             Tail::Auto if repeatable => Tail::ShiftInwards,
             _ if repeatable => asked,
             _ if lineage.inner => Tail::Guard,
@@ -119,6 +121,10 @@ impl Tree<'_, '_> {
             }
             _ => Tail::Guard,
         }
+    }
+
+    fn has_gpu_loops(&self, nest: NestId) -> bool {
+        self[nest].schedule.loops.iter().any(|l| l.kind.is_gpu())
     }
 
     /// Whether any function is computed inside this nest's function, and wants constant extents.

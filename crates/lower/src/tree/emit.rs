@@ -235,9 +235,25 @@ impl Tree<'_, '_> {
         Ok(body)
     }
 
+    /// Applies `gpu_single_thread`, if the stage whose loops start at `outside` asks for it.
+    fn on_single_thread(&mut self, outside: LevelId, body: Stmt) -> Stmt {
+        let mut owners = self[outside].owners.iter();
+        let Some(at) = owners.find_map(|&(nest, _)| self[nest].schedule.single_thread) else {
+            return body;
+        };
+        let ir = &mut self.cx.ir;
+        let [zero, one] = [0, 1].map(|n| ir.index(n));
+        let var = ir.new_bounded_var("single", zero, zero);
+        self.cx.loop_locs.insert(var, at);
+        Loop { kind: LoopKind::GpuBlock, ..Loop::serial(var, zero, one, body) }.finish(ir)
+    }
+
     fn step(&mut self, step: &Step, stored: &StoredAt) -> Result<Stmt, LowerError> {
         Ok(match step {
-            Step::Loops(outside) => self.level_body(*outside, stored)?,
+            Step::Loops(outside) => {
+                let body = self.level_body(*outside, stored)?;
+                self.on_single_thread(*outside, body)
+            }
             Step::Fail(host) => {
                 let always = self.cx.ir.boolean(true);
                 Stmt::Evaluate(self.cx.ir.intern(Op::Host(*host), Scalar::I32, &[always]))

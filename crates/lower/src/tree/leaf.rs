@@ -95,7 +95,9 @@ impl Tree<'_, '_> {
             .rev()
             .zip(&self[nest].levels[1..])
             .filter(|(l, _)| self[nest].reduces[l.axis.index()]);
-        match kinds.any(|(_, &level)| self.kind(level) == Some(LoopKind::Parallel)) {
+        match kinds.any(|(_, &level)| {
+            self.kind(level).is_some_and(|kind| kind == LoopKind::Parallel || kind.is_gpu())
+        }) {
             true => Sharing::Threads,
             false => Sharing::Lanes,
         }

@@ -217,6 +217,15 @@ impl<'a, 'p> Tree<'a, 'p> {
         self[level].counter.map(|counter| counter.kind)
     }
 
+    /// Whether what is at this level runs on a GPU.
+    fn is_on_device(&self, level: LevelId) -> bool {
+        self.outwards(level).any(|level| {
+            let is_single = |&(nest, _): &(NestId, _)| self[nest].schedule.single_thread.is_some();
+            self.kind(level).is_some_and(LoopKind::is_gpu)
+                || self[level].owners.iter().any(is_single)
+        })
+    }
+
     /// Adds the functions of one group wherever their readers need them.
     fn place(&mut self, group: &[FuncId]) -> Result<(), LowerError> {
         let mut by_level: std::collections::BTreeMap<LevelId, Vec<InstanceId>> = Default::default();

@@ -257,7 +257,17 @@ impl<'a> Tree<'a, '_> {
         self.cx.loop_locs.insert(var, l.at);
         // An atomic update that is more than one compare-and-swap takes its turns in order.
         let contended = self[nest].schedule.atomic && self[nest].reduces[l.axis.index()];
-        let in_turn = l.kind == LoopKind::Parallel && contended && !self.updates_one_element(nest);
+        let is_concurrent = l.kind == LoopKind::Parallel || l.kind.is_gpu();
+        let in_turn = is_concurrent && contended && !self.updates_one_element(nest);
+        if in_turn && l.kind.is_gpu() {
+            return Err(LowerError::schedule(
+                l.at,
+                format!(
+                    "cannot share `{name}` among GPU threads: one atomic operation cannot do its update"
+                ),
+                "use `rfactor`; a GPU's atomic update changes one value, and reads no other of its function",
+            ));
+        }
         let kind = if in_turn { LoopKind::Serial } else { l.kind };
         Ok(Counter { var, extent, kind, partition: l.partition, first: None })
     }

@@ -58,7 +58,15 @@ impl Outline<'_, '_, '_> {
 
     fn step(&mut self, step: &Step, depth: usize) {
         match step {
-            Step::Loops(outside) => self.level(*outside, depth),
+            Step::Loops(outside) => {
+                let mut owners = self.tree[*outside].owners.iter();
+                let is_single =
+                    owners.any(|&(nest, _)| self.tree[nest].schedule.single_thread.is_some());
+                if is_single {
+                    self.line(depth, "gpu_single_thread:");
+                }
+                self.level(*outside, depth + usize::from(is_single));
+            }
             Step::Fail(_) => self.line(depth, "fail"),
             Step::Branch { condition, then, otherwise } => {
                 self.line(depth, &format!("if {}:", self.tree.cx.ir.show(*condition)));

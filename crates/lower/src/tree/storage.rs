@@ -95,6 +95,7 @@ impl Tree<'_, '_> {
             self[id].slide.and_then(|(slid, _)| self[slid].parent).unwrap_or(self[id].level);
         let (touched, mut done) = (self.touched(id, level)?, ExprMap::default());
         let bytes = types.iter().map(|ty| i64::from(ty.bytes())).max().unwrap_or(1);
+        let is_on_device = self.is_on_device(level);
         let (mut size, mut checks) = (self.cx.ir.index(1), Vec::new());
         let mut dims = vec![DimLayout { min: size, stride: size, fold: None }; touched.len()];
         let mut extents = vec![size; touched.len()];
@@ -110,7 +111,8 @@ impl Tree<'_, '_> {
                 extent = round_up(&mut self.cx.ir, extent, alignment);
             }
             let is_fixed = fold.or(schedule.dims[d].storage_extent).is_some();
-            if position + 1 < touched.len() && !is_fixed {
+            // The padding suits a processor's caches, and would waste a GPU's small memories.
+            if position + 1 < touched.len() && !is_fixed && !is_on_device {
                 let ir = &mut self.cx.ir;
                 extent = match (ir.as_i64(size), ir.as_i64(extent)) {
                     (Some(inner), Some(own)) => ir.index(padded_constant(inner, own, bytes)),
@@ -121,7 +123,11 @@ impl Tree<'_, '_> {
             (dims[d], extents[d]) = (DimLayout { min: dim.lo, stride: size, fold }, extent);
             size = self.cx.ir.mul(size, extent);
         }
-        let place = if schedule.memory == Memory::Heap { Place::Heap } else { Place::Scratch };
+        let place = match schedule.memory {
+            Memory::Heap => Place::Heap,
+            Memory::GpuShared => Place::Shared,
+            _ => Place::Scratch,
+        };
         let layouts = types.iter().enumerate().map(|(element, &ty)| {
             let name = self.cx.name(func);
             let name = if types.len() == 1 { name.to_owned() } else { format!("{name}.{element}") };
@@ -238,8 +244,8 @@ impl Tree<'_, '_> {
         let func = self[id].func;
         if let Some(site) = self.cx.schedule.func(func).hoist_storage {
             let outer = self.storage_site(id, site, allocation.level)?;
-            let shared =
-                |level| matches!(self.kind(level), Some(LoopKind::Parallel | LoopKind::Vectorized));
+            let in_order = |kind| matches!(kind, LoopKind::Serial | LoopKind::Unrolled);
+            let shared = |level| !self.kind(level).is_none_or(in_order);
             let outer =
                 self.outwards(allocation.level).find(|&l| l == outer || shared(l)).unwrap_or(outer);
             let lifted = allocation

@@ -34,7 +34,7 @@ use crate::export::Exported;
 use crate::host::Host;
 use crate::library::variant::check_inputs;
 use crate::location::here;
-use crate::{Argument, Error, ErrorKind, List, Location, Pipeline, Result, Target};
+use crate::{Argument, Backend, Error, ErrorKind, List, Location, Pipeline, Result, Target};
 use oxyhalide_codegen::archive;
 use oxyhalide_codegen::cpu::Isa;
 use std::path::PathBuf;
@@ -167,6 +167,30 @@ impl Kernels {
     pub fn add(
         &mut self,
         name: &str,
+        define: impl FnMut(&Target) -> Function,
+    ) -> Result<&mut Kernels> {
+        let mut targets = self.base.levels();
+        targets.retain(|target| *target == self.base || self.levels.contains(&target.cpu().isa));
+        self.add_for(name, targets, define)
+    }
+
+    /// Adds a function that takes a `&Device` first, and runs on one of either back end. `define` is
+    /// called for `cuda` and for `opencl`. The crate needs the runtime's `gpu` feature to open one.
+    #[track_caller]
+    pub fn add_gpu(
+        &mut self,
+        name: &str,
+        define: impl FnMut(&Target) -> Function,
+    ) -> Result<&mut Kernels> {
+        let targets = Backend::ALL.iter().map(|&backend| self.base.clone().with_gpu(backend));
+        self.add_for(name, targets.collect(), define)
+    }
+
+    #[track_caller]
+    fn add_for(
+        &mut self,
+        name: &str,
+        targets: Vec<Target>,
         mut define: impl FnMut(&Target) -> Function,
     ) -> Result<&mut Kernels> {
         here(|| names::check("a function", name))?;
@@ -174,14 +198,12 @@ impl Kernels {
             refuse!(Definition, "there is already a function named `{name}`"; "rename one of them");
         }
         let mut variants: Vec<Variant> = Vec::new();
-        for target in self.base.levels() {
-            if target == self.base || self.levels.contains(&target.cpu().isa) {
-                let function = define(&target);
-                let exported = here(|| export_for(&function.pipeline, &target))?;
-                let variant = Variant { target, function, exported };
-                here(|| variant.check(name, variants.first()))?;
-                variants.push(variant);
-            }
+        for target in targets {
+            let function = define(&target);
+            let exported = here(|| export_for(&function.pipeline, &target))?;
+            let variant = Variant { target, function, exported };
+            here(|| variant.check(name, variants.first()))?;
+            variants.push(variant);
         }
         self.functions.push(Entry { name: name.to_owned(), variants });
         Ok(self)

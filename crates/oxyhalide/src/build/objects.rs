@@ -1,12 +1,14 @@
 //! Compiles each variant to an object, in parallel, unless an earlier build already has.
 
 use super::{Kernels, Variant, names};
+use crate::compile::device::device_code;
 use crate::compile::machine_code::{self, internal_error, with_lowered};
 use crate::compile::object::{combine, parts};
 use crate::shared::lock;
 use crate::{Result, thread_count};
 use oxyhalide_codegen::archive::Member;
 use oxyhalide_codegen::cache::{Cache, DEFAULT_LIMIT, Entry, Key};
+use oxyhalide_codegen::device::DeviceCode;
 use oxyhalide_codegen::llvm::{Emit, Part};
 use oxyhalide_lower::{Check, Lowered};
 use std::sync::Mutex;
@@ -24,6 +26,7 @@ pub(super) struct Object {
     /// Defines the bounds function, then the body.
     pub member: Member,
     pub checks: Vec<Check>,
+    pub device: DeviceCode,
 }
 
 /// Functions that reach the runtime through the table that a context starts with. An object then
@@ -45,24 +48,34 @@ fn imports() -> String {
 
 fn object(variant: &Variant, owner: &str, cache: Option<&Cache>) -> Result<Object> {
     let (exported, cpu, imports) = (&variant.exported, variant.target.cpu(), imports());
-    let key = Key::of((machine_code::key(exported, cpu)?, owner, &imports));
+    let key = Key::of((machine_code::key(exported, &variant.target)?, owner, &imports));
     let prefix = format!("oxyhalide_{}", names::digest(format!("{key:?}").as_bytes()));
     let symbols = vec![format!("{prefix}_bounds"), format!("{prefix}_body")];
-    let Entry { checks, objects } = match cache.and_then(|cache| cache.load(&key)) {
+    let Entry { checks, objects, device } = match cache.and_then(|cache| cache.load(&key)) {
         Some(entry) => entry,
         None => {
-            let finish = |lowered: Lowered| (parts(&lowered, cpu, &prefix, "oxy"), lowered.checks);
-            let (mut parts, checks) = with_lowered(exported, cpu, || (), finish)?;
+            let finish = |lowered: Lowered| {
+                (
+                    parts(&lowered, cpu, &prefix, "oxy"),
+                    device_code(&lowered, &variant.target),
+                    lowered.checks,
+                )
+            };
+            let (mut parts, device, checks) =
+                with_lowered(exported, variant.target.machine(), || (), finish)?;
             parts.push(Part { text: imports, cpu: cpu.clone(), is_support: true });
-            let entry =
-                Entry { checks, objects: vec![combine(parts, cpu, &symbols, Emit::Object)?] };
+            let entry = Entry {
+                checks,
+                objects: vec![combine(parts, cpu, &symbols, Emit::Object)?],
+                device: device?,
+            };
             // A cache that cannot be written only costs time.
             _ = cache.map(|cache| cache.store(&key, &entry));
             entry
         }
     };
     let name = format!("{}.o", &prefix["oxyhalide_".len()..]);
-    Ok(Object { member: Member { name, object: objects.concat(), symbols }, checks })
+    Ok(Object { member: Member { name, object: objects.concat(), symbols }, checks, device })
 }
 
 /// In the order of `variants`.

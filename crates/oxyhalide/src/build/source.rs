@@ -40,6 +40,15 @@ fn rust_type(ty: Type) -> String {
 fn function(entry: &Entry, tables: &str) -> String {
     let (mut doc, mut parameters) = (entry.variants[0].function.doc.clone(), String::new());
     let (mut scalars, mut buffers) = (String::new(), String::new());
+    let has_device = entry.variants[0].target.gpu().is_some();
+    if has_device {
+        parameters += "    _device: &::oxyhalide_runtime::device::Device,\n";
+    }
+    let device = if has_device {
+        "::core::option::Option::Some(_device)"
+    } else {
+        "::core::option::Option::None"
+    };
     doc += if doc.is_empty() { "A pipeline compiled by oxyhalide.\n" } else { "\n" };
     for RustArgument { name, ty, role } in names::arguments(&entry.variants[0]) {
         let (element, runtime) = (rust_type(ty), "::oxyhalide_runtime");
@@ -72,7 +81,7 @@ pub fn r#{name}(
     mod compiled {{
 {tables}    }}
     // SAFETY: the compiler wrote the tables with the code, and the outputs are borrowed exclusively.
-    unsafe {{ compiled::FUNCTION.call(&[{scalars}], &[{buffers}]) }}
+    unsafe {{ compiled::FUNCTION.call({device}, &[{scalars}], &[{buffers}]) }}
 }}
 "
     )

@@ -2,10 +2,12 @@
 
 use super::objects::Object;
 use super::{Kernels, LEVELS, Variant, id, names};
+use crate::compile::device::manifest;
 use crate::compile::signature;
 use crate::compile::template::{Piece, Template};
 use crate::host::Host;
 use crate::{AnyBuffer, Argument, Result};
+use oxyhalide_runtime::internal::{DeviceBuffer, DeviceKernel, Manifest};
 use rustc_hash::FxHashMap;
 use std::fmt::Write;
 
@@ -75,6 +77,10 @@ unsafe extern \"C\" {{
         let checks = object.checks.iter().map(|&check| self.failure(Template::of(check, exported)));
         let checks = list(checks);
         let hosts = list(exported.hosts.iter().map(|host| self.host(host, &exported.hosts)));
+        let kernels = match variant.target.gpu() {
+            Some(backend) => self.kernels(manifest(object.device.clone(), backend, exported))?,
+            None => "None".to_owned(),
+        };
         self.variants.push(format!(
             "Variant {{
     level: {level:?},
@@ -85,10 +91,35 @@ unsafe extern \"C\" {{
     inputs: {},
     checks: {checks},
     hosts: {hosts},
+    kernels: {kernels},
 }}",
             exported.inputs.len()
         ));
         Ok(())
+    }
+
+    fn kernels(&mut self, manifest: Manifest) -> Result<String> {
+        let Manifest { backend, text, kernels, buffers, needs, log_records, record_words } =
+            manifest;
+        let file = format!("{}.{}", names::digest(text.as_bytes()), backend.name());
+        self.kernels.write_file(&file, text.as_bytes())?;
+        let kernels = list(kernels.iter().map(|DeviceKernel { name, threads, memories, has_table }| {
+            format!("DeviceKernel {{ name: {name:?}.into(), threads: {threads}, memories: {memories:?}.into(), has_table: {has_table} }}")
+        }));
+        let buffers = list(buffers.iter().map(|DeviceBuffer { name, is_overwritten }| {
+            format!("DeviceBuffer {{ name: {name:?}.into(), is_overwritten: {is_overwritten} }}")
+        }));
+        Ok(format!(
+            "Some((Backend::{backend:?}, || Manifest {{
+        backend: Backend::{backend:?},
+        text: ::core::include_str!({file:?}).into(),
+        kernels: ({kernels}).into(),
+        buffers: ({buffers}).into(),
+        needs: {needs:?},
+        log_records: {log_records},
+        record_words: {record_words},
+    }}))"
+        ))
     }
 
     fn shared(&mut self, ty: &str, value: String) -> String {

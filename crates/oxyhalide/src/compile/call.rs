@@ -5,10 +5,10 @@ use super::kernel::Compiled;
 use super::machine_code::internal_error;
 use crate::error::{count, listed, refuse};
 use crate::{
-    AnyBuffer, AnyView, AnyViewMut, Buffer, Element, Error, ErrorKind, Expr, Guard, ImageParam,
-    Param, Result,
+    AnyBuffer, AnyView, AnyViewMut, Buffer, Device, Element, Error, ErrorKind, Expr, Guard,
+    ImageParam, Param, Result,
 };
-use oxyhalide_runtime::internal::{Context, Options, Raw};
+use oxyhalide_runtime::internal::{Context, Options, Raw, Session};
 use smallvec::{SmallVec, smallvec};
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -26,6 +26,7 @@ pub struct Call<'a> {
     pub(super) inputs: SmallVec<[Option<Raw>; 3]>,
     outputs: SmallVec<[Raw; 1]>,
     pub(super) options: Options,
+    device: Option<Device>,
     error: Option<Error>,
     buffers: PhantomData<&'a mut ()>,
 }
@@ -60,6 +61,7 @@ impl<'a> Call<'a> {
             inputs: smallvec![None; kernel.signature.inputs],
             outputs: SmallVec::new(),
             options: Options::default(),
+            device: None,
             error: None,
             buffers: PhantomData,
         }
@@ -116,6 +118,23 @@ impl<'a> Call<'a> {
     /// [`thread_count`](crate::thread_count).
     pub fn threads(mut self, count: usize) -> Self {
         self.options.threads = count;
+        self
+    }
+
+    /// Runs the GPU loops on this device, in place of [`Device::from_env`]. It must be one of the
+    /// target's back end. The evaluator ignores it.
+    #[track_caller]
+    pub fn device(mut self, device: &Device) -> Self {
+        let target = &self.kernel.target;
+        if target.gpu().is_none() && !target.is_evaluator() {
+            let error = Error::new(
+                ErrorKind::Device,
+                format!("the kernel was compiled for `{target}`, but was given {device}"),
+            );
+            self.error
+                .get_or_insert(error.help(format!("compile for `{}`", device.backend().name())));
+        }
+        self.device = Some(*device);
         self
     }
 
@@ -192,6 +211,16 @@ impl<'a> Call<'a> {
         })
     }
 
+    #[track_caller]
+    #[inline]
+    fn session(&self) -> Result<Option<Session<'a>>> {
+        let Some(program) = self.kernel.code.as_ref().and_then(|code| code.kernels.as_ref()) else {
+            return Ok(None);
+        };
+        let device = self.device.map_or_else(|| Device::from_env(program.manifest.backend), Ok)?;
+        Ok(Some(Session::new(device, program, self.options.guard.is_some())?))
+    }
+
     /// `outputs` are borrowed exclusively by the caller.
     #[track_caller]
     fn run_into(&self, outputs: &[Raw], measure: bool) -> Result<Report> {
@@ -215,7 +244,9 @@ impl<'a> Call<'a> {
 
         // SAFETY: only the run below is given this.
         let host = |id, args: &[u64]| unsafe { kernel.answer(id, args) };
-        let context = Context::new(&host, Options { measure, ..self.options })?;
+        let session = self.session()?;
+        let context = Context::new(&host, Options { measure, ..self.options })?
+            .with_session(session.as_ref());
         // SAFETY: each buffer is borrowed for `'a` or held, the outputs exclusively.
         let outcome = unsafe { kernel.run(&context, &params, &buffers) };
         if context.live_blocks() > 0 {

@@ -1,5 +1,6 @@
 //! The steps of a compile as text for people. None of these formats is stable.
 
+use super::device::device_code;
 use super::export_for;
 use super::machine_code::{run_llvm, with_lowered};
 use crate::location::here;
@@ -14,7 +15,7 @@ fn lowered<T: Send>(
     target: &Target,
     finish: impl FnOnce(Lowered) -> T + Send,
 ) -> Result<T> {
-    here(|| with_lowered(&export_for(pipeline, target)?, target.cpu(), || (), finish))
+    here(|| with_lowered(&export_for(pipeline, target)?, target.machine(), || (), finish))
 }
 
 #[track_caller]
@@ -50,6 +51,13 @@ macro_rules! inspect_methods {
             #[track_caller]
             pub fn llvm_ir(&$this, target: &Target) -> Result<String> {
                 compiled($pipeline, target, Emit::OptimizedIr)
+            }
+
+            /// The kernels as a GPU's driver is given them, in PTX or OpenCL C. This machine need
+            /// have no such device. Without GPU loops the text is empty.
+            #[track_caller]
+            pub fn device_code(&$this, target: &Target) -> Result<String> {
+                Ok(lowered($pipeline, target, |lowered| device_code(&lowered, target))??.text)
             }
 
             /// The assembly. This machine need not be able to run it.

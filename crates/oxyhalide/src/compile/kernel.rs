@@ -44,7 +44,7 @@ pub(super) struct Compiled {
     /// The evaluator has none.
     pub code: Option<Arc<MachineCode>>,
     pub memos: Memos,
-    target: Target,
+    pub target: Target,
 }
 
 /// Why a run failed, before it is put into words.
@@ -60,8 +60,7 @@ impl Pipeline {
         here(|| {
             target.check_runs_here()?;
             let exported = export_for(self, target)?;
-            let code =
-                (!target.is_evaluator()).then(|| MachineCode::build(&exported, target.cpu()));
+            let code = (!target.is_evaluator()).then(|| MachineCode::build(&exported, target));
             Ok(Kernel::new(exported, target, code.transpose()?.map(Arc::new), &Memos::default()))
         })
     }
@@ -198,6 +197,11 @@ impl Compiled {
             return outcome.map_err(RunError::Call);
         }
         self.signature.check(params, buffers).map_err(RunError::Call)?;
+        for (index, buffer) in buffers.iter().enumerate() {
+            // SAFETY: the buffers are borrowed for the call.
+            let fetched = unsafe { buffer.to_host(index >= self.signature.inputs) };
+            fetched.map_err(|error| RunError::Call(CallError::Device(error)))?;
+        }
         let (program, views) = (&self.exported.program, evaluator_views(buffers));
         let mut host = |id: HostId, args: &[u64]| context.host_call(id.0, args);
         // SAFETY: types and ranks have been checked.

@@ -1,14 +1,15 @@
 //! From an exported program to code in this process: the cache, lowering, LLVM and the linker.
 
 use super::cache;
+use super::device::{device_code, manifest};
 use crate::export::Exported;
-use crate::{Error, ErrorKind, Location, Result};
+use crate::{Error, ErrorKind, Location, Result, Target};
 use oxyhalide_codegen::cache::{Entry, Key};
 use oxyhalide_codegen::cpu::Cpu;
 use oxyhalide_codegen::emit::{BODY_SYMBOL, BOUNDS_SYMBOL, llvm_modules};
 use oxyhalide_codegen::llvm::{Emit, Llvm, LlvmError, Loaded};
 use oxyhalide_lower::{Check, Lowered, Machine, lower};
-use oxyhalide_runtime::internal::{BodyFn, BoundsFn, Code, imports, panic_message};
+use oxyhalide_runtime::internal::{BodyFn, BoundsFn, Code, DeviceProgram, imports, panic_message};
 use oxyhalide_runtime::thread_count;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -20,6 +21,7 @@ const LOWERING_STACK_BYTES: usize = 1 << 30;
 pub(super) struct MachineCode {
     pub code: Code,
     pub checks: Vec<Check>,
+    pub kernels: Option<DeviceProgram>,
     _loaded: Loaded,
 }
 
@@ -39,11 +41,11 @@ pub(crate) fn llvm_error(error: LlvmError) -> Error {
 /// Lowers on a thread with a deep stack, and passes the result to `finish` there.
 pub(crate) fn with_lowered<T: Send>(
     exported: &Exported,
-    machine: impl Into<Machine>,
+    machine: Machine,
     meanwhile: impl FnOnce(),
     finish: impl FnOnce(Lowered) -> T + Send,
 ) -> Result<T> {
-    let (program, schedule, machine) = (&exported.program, &exported.schedule, machine.into());
+    let (program, schedule) = (&exported.program, &exported.schedule);
     let lowered = on_deep_stack(|| lower(program, schedule, &machine).map(finish), meanwhile);
     lowered?.map_err(|error| exported.lower_error(error))
 }
@@ -73,27 +75,30 @@ pub(super) fn run_llvm(modules: Vec<String>, cpu: &Cpu, emit: Emit) -> Result<Ve
     Llvm::get().and_then(|llvm| llvm.compile(modules, cpu, emit, threads)).map_err(llvm_error)
 }
 
-pub(crate) fn key(exported: &Exported, cpu: &Cpu) -> Result<Key> {
-    Ok(Key::new(&exported.program, &exported.schedule, cpu, Llvm::get().map_err(llvm_error)?))
+pub(crate) fn key(exported: &Exported, target: &Target) -> Result<Key> {
+    let llvm = Llvm::get().map_err(llvm_error)?;
+    Ok(Key::new(&exported.program, &exported.schedule, target.cpu(), target.language(), llvm))
 }
 
 impl MachineCode {
-    pub fn build(exported: &Exported, cpu: &Cpu) -> Result<MachineCode> {
+    pub fn build(exported: &Exported, target: &Target) -> Result<MachineCode> {
+        let load = |entry| MachineCode::load(entry, exported, target);
         let dump = Dump::from_env(exported);
         let Some(cache) = cache::active().filter(|_| dump.is_none()) else {
-            return MachineCode::load(generate(exported, cpu, dump)?);
+            return load(generate(exported, target, dump)?);
         };
-        let key = key(exported, cpu)?;
-        if let Some(Ok(code)) = cache.load(&key).map(MachineCode::load) {
+        let key = key(exported, target)?;
+        if let Some(Ok(code)) = cache.load(&key).map(load) {
             return Ok(code);
         }
-        let entry = generate(exported, cpu, None)?;
+        let entry = generate(exported, target, None)?;
         // A cache that cannot be written only costs time.
         _ = cache.store(&key, &entry);
-        MachineCode::load(entry)
+        load(entry)
     }
 
-    fn load(Entry { checks, objects }: Entry) -> Result<MachineCode> {
+    fn load(entry: Entry, exported: &Exported, target: &Target) -> Result<MachineCode> {
+        let Entry { checks, objects, device } = entry;
         let llvm = Llvm::get().map_err(llvm_error)?;
         // SAFETY: this LLVM made the objects, just now or, as their key and checksum show, earlier.
         let loaded = unsafe { llvm.load(objects, imports, &[BOUNDS_SYMBOL, BODY_SYMBOL]) };
@@ -105,29 +110,36 @@ impl MachineCode {
                 body: std::mem::transmute::<usize, BodyFn>(loaded.addresses()[1]),
             }
         };
-        Ok(MachineCode { code, checks, _loaded: loaded })
+        let kernels =
+            target.gpu().map(|backend| DeviceProgram::new(manifest(device, backend, exported)));
+        Ok(MachineCode { code, checks, kernels, _loaded: loaded })
     }
 }
 
-fn generate(exported: &Exported, cpu: &Cpu, dump: Option<Dump>) -> Result<Entry> {
-    let (written, modules, checks) = with_lowered(
+fn generate(exported: &Exported, target: &Target, dump: Option<Dump>) -> Result<Entry> {
+    let cpu = target.cpu();
+    let (written, device, modules, checks) = with_lowered(
         exported,
-        cpu,
+        target.machine(),
         || _ = Llvm::get(),
         |lowered| {
             // Each file is written before the next step, which may be the one that fails.
             let written =
                 dump.as_ref().map(|dump| dump.write("stmt", lowered.statements().as_bytes()));
-            (written, llvm_modules(&lowered, cpu), lowered.checks)
+            (written, device_code(&lowered, target), llvm_modules(&lowered, cpu), lowered.checks)
         },
     )?;
     written.transpose()?;
+    let device = device?;
     if let Some(dump) = dump {
+        if let Some(language) = target.language() {
+            dump.write(language.extension(), device.text.as_bytes())?;
+        }
         dump.write_each("ll", &modules)?;
         dump.write_each("opt.ll", &run_llvm(modules.clone(), cpu, Emit::OptimizedIr)?)?;
         dump.write_each("s", &run_llvm(modules.clone(), cpu, Emit::Assembly)?)?;
     }
-    Ok(Entry { checks, objects: run_llvm(modules, cpu, Emit::Object)? })
+    Ok(Entry { checks, objects: run_llvm(modules, cpu, Emit::Object)?, device })
 }
 
 /// Where `OXY_DUMP_DIR` asks for the steps of one compile.

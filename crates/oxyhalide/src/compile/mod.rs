@@ -2,6 +2,7 @@
 
 pub mod cache;
 mod call;
+pub(crate) mod device;
 mod explain;
 mod inspect;
 mod kernel;

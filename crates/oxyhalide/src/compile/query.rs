@@ -23,7 +23,7 @@ fn shape(ty: Type, region: impl IntoIterator<Item = (i32, i32)>) -> Raw {
         stride = stride.saturating_mul(extent.into());
         dim
     });
-    Raw { first: std::ptr::null_mut(), ty, dims: dims.collect() }
+    Raw::borrowed(std::ptr::null_mut(), ty, dims.collect())
 }
 
 /// Mins and extents, if they fit an `i32`.

@@ -27,11 +27,11 @@ impl Pipeline {
         here(|| {
             target.check_runs_here()?;
             let exported = export_for(self, target)?;
-            let key = machine_code::key(&exported, target.cpu())?;
+            let key = machine_code::key(&exported, target)?;
             let recent = lock(&RECENT).iter().find(|entry| entry.0 == key).cloned();
             let (code, memos) = match recent {
                 Some((_, code, memos)) => (code, memos),
-                None => (Arc::new(MachineCode::build(&exported, target.cpu())?), Memos::default()),
+                None => (Arc::new(MachineCode::build(&exported, target)?), Memos::default()),
             };
             let kernel = Kernel::new(exported, target, Some(code.clone()), &memos);
             let mut recent = lock(&RECENT);

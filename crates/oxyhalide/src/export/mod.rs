@@ -121,6 +121,8 @@ impl Exporter {
         let id = host.identity().map_or(next, |key| *self.hosts.entry(key).or_insert(next));
         if id == next {
             self.out.hosts.push(host.printing_to(self.print_handler.as_ref()));
+            let is_one_way = matches!(host, Host::Print(_) | Host::Require(_));
+            self.out.program.one_way_hosts.extend(is_one_way.then_some(id));
         }
         id
     }

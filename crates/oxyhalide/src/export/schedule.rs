@@ -32,6 +32,7 @@ impl Exporter {
                 MemoryType::Heap => plain::Memory::Heap,
                 MemoryType::Stack => plain::Memory::Stack,
                 MemoryType::Register => plain::Memory::Register,
+                MemoryType::GpuShared => plain::Memory::GpuShared,
             },
             memoize: memoize.transpose()?,
             asynchronous: plan.asynchronous,
@@ -93,7 +94,9 @@ impl Exporter {
     }
 
     fn stage(&mut self, found: &Found, plan: &StagePlan) -> Result<plain::StageSchedule> {
-        let mut stage = plain::StageSchedule { atomic: plan.atomic, ..Default::default() };
+        let single_thread = plan.single_thread.as_ref().map(|at| self.loc(at));
+        let mut stage =
+            plain::StageSchedule { atomic: plan.atomic, single_thread, ..Default::default() };
         for each in &plan.axes {
             stage.axes.push(plain::Axis { name: self.loop_name(each.var), origin: each.origin });
         }

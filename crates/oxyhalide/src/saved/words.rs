@@ -60,6 +60,7 @@ words! {
     }
     LoopKind "kind of loop" {
         Serial "serial" Parallel "parallel" Vectorized "vectorize" Unrolled "unroll"
+        GpuBlock "gpu_blocks" GpuThread "gpu_threads" GpuLane "gpu_lanes"
     }
     TailStrategy "tail strategy" {
         Auto "auto" RoundUp "round_up" GuardWithIf "guard_with_if" ShiftInwards "shift_inwards"
@@ -67,7 +68,7 @@ words! {
         ShiftInwardsAndBlend "shift_inwards_and_blend" RoundUpAndBlend "round_up_and_blend"
     }
     Partition "partition policy" { Auto "auto" Never "never" Always "always" }
-    MemoryType "kind of memory" { Auto "auto" Heap "heap" Stack "stack" Register "register" }
+    MemoryType "kind of memory" { Auto "auto" Heap "heap" Stack "stack" Register "register" GpuShared "gpu_shared" }
 }
 
 #[test]

@@ -119,6 +119,37 @@ directives! {
         e.split_as(var, copies, tail, LoopKind::Unrolled)
     }
 
+    /// Shares these loops among a GPU's blocks. Those that are not next to the outermost of them run
+    /// one after another in each block.
+    fn gpu_blocks(e, vars: impl List<LoopVar> => into_vec) { e.set_kinds(&vars, LoopKind::GpuBlock) }
+
+    /// Shares these loops among the threads of a GPU's block.
+    fn gpu_threads(e, vars: impl List<LoopVar> => into_vec) { e.set_kinds(&vars, LoopKind::GpuThread) }
+
+    /// As `gpu_threads`, for the innermost thread loop. On CUDA, up to 32 lanes then read each
+    /// other's registers by shuffles, where that saves shared memory and a barrier.
+    fn gpu_lanes(e, var: impl Into<LoopVar> => into) { e.set_kind(var, LoopKind::GpuLane) }
+
+    /// Runs the stage on one thread of a GPU, which saves a small stage a trip to the host.
+    fn gpu_single_thread(e) {
+        e.plan.single_thread = Some(Location::caller());
+        Ok(())
+    }
+
+    /// As `tile`, with a block of a GPU for each tile and a thread for each point of it:
+    /// `gpu_tile((x, y), (bx, by), (tx, ty), (32, 8))`.
+    fn gpu_tile(e, old: impl List<LoopVar> => into_vec, blocks: impl List<LoopVar> => into_vec,
+                threads: impl List<LoopVar> => into_vec, factors: impl List<Expr> => into_vec) {
+        e.gpu_tile([old, blocks, threads], factors, &[TailStrategy::Auto])
+    }
+
+    /// As `gpu_tile`, with one tail strategy for every split, or one for each.
+    fn gpu_tile_with(e, old: impl List<LoopVar> => into_vec, blocks: impl List<LoopVar> => into_vec,
+                     threads: impl List<LoopVar> => into_vec, factors: impl List<Expr> => into_vec,
+                     tails: impl List<TailStrategy> => into_vec) {
+        e.gpu_tile([old, blocks, threads], factors, &tails)
+    }
+
     /// Chooses whether these loops get a second body for their interior.
     fn partition(e, vars: impl List<LoopVar> => into_vec, policy: Partition) {
         for var in vars.into_iter().filter(|var| !var.is_outermost()) {
@@ -211,6 +242,25 @@ impl Editor<'_> {
             self.split([old[dim], outer[dim], inner[dim]], factor, tails[dim % tails.len()])?;
         }
         self.reorder(&[inner, outer].concat())
+    }
+
+    fn set_kinds(&mut self, vars: &[LoopVar], kind: LoopKind) -> Result<()> {
+        // A loop of one iteration, which is on the device.
+        if kind == LoopKind::GpuBlock && vars.iter().any(|var| var.is_outermost()) {
+            self.plan.single_thread = Some(Location::caller());
+        }
+        vars.iter().try_for_each(|&var| self.set_kind(var, kind))
+    }
+
+    fn gpu_tile(
+        &mut self,
+        vars: [Vec<LoopVar>; 3],
+        factors: Vec<Expr>,
+        tails: &[TailStrategy],
+    ) -> Result<()> {
+        self.tile(vars.clone(), factors, tails)?;
+        self.set_kinds(&vars[1], LoopKind::GpuBlock)?;
+        self.set_kinds(&vars[2], LoopKind::GpuThread)
     }
 
     fn rename(&mut self, old: LoopVar, new: LoopVar) -> Result<()> {

@@ -19,6 +19,7 @@ pub(crate) struct StagePlan {
     pub loops: Vec<Loop>,
     pub atomic: bool,
     pub races_allowed: bool,
+    pub single_thread: Option<Location>,
     pub compute_with: Option<(LoopLevel, Location)>,
     pub prefetches: Vec<Prefetch>,
     pub specializations: Vec<(Expr, StagePlan)>,
@@ -97,6 +98,7 @@ impl StagePlan {
             loops,
             atomic: false,
             races_allowed: false,
+            single_thread: None,
             compute_with,
             prefetches,
             specializations,
@@ -264,6 +266,9 @@ impl Editor<'_> {
             }
             let how = match each.kind {
                 LoopKind::Parallel => "run in parallel",
+                LoopKind::GpuBlock | LoopKind::GpuThread | LoopKind::GpuLane => {
+                    "be shared among GPU threads"
+                }
                 LoopKind::Vectorized => "be vectorized",
                 LoopKind::Serial | LoopKind::Unrolled => continue,
             };

@@ -45,13 +45,17 @@ pub enum Partition {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MemoryType {
-    /// Registers or the stack if the size has a small constant bound, and else the heap.
+    /// Registers or the stack if the size has a small constant bound, and else the heap. In a
+    /// GPU's block, registers or shared memory if the size has a constant bound.
     #[default]
     Auto,
-    /// Scratch memory from the heap.
+    /// Scratch memory from the heap or, within a GPU's loops, from the device's main memory.
     Heap,
     /// The same as `Auto`, which uses the stack wherever it is sure to have room.
     Stack,
     /// The same as `Auto`, which uses registers when every access is at a constant place.
     Register,
+    /// Within a GPU's block loops, the memory that a block shares, also where `Auto` would choose
+    /// registers or the device's main memory. Elsewhere the same as `Auto`.
+    GpuShared,
 }

@@ -3,8 +3,10 @@
 mod text;
 
 use crate::error::{listed, refuse};
-use crate::{Error, Location, Result};
+use crate::{Backend, Error, Location, Result};
 use oxyhalide_codegen::cpu::{Cpu, Isa};
+use oxyhalide_codegen::device::Language;
+use oxyhalide_lower::Machine;
 use oxyhalide_runtime::Type;
 use std::fmt;
 
@@ -12,7 +14,7 @@ use std::fmt;
 ///
 /// Its text form is Halide's: names joined by `-`, such as `host`, `host-strict_float` or
 /// `x86-64-linux-avx2`. The architecture and system may be left out, so `sse41`, `avx2` and
-/// `avx512` are targets too.
+/// `avx512` are targets too. With `cuda` or `opencl`, a GPU works beside the processor.
 ///
 /// ```
 /// use oxyhalide::{Target, Type};
@@ -24,6 +26,7 @@ use std::fmt;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Target {
     cpu: Cpu,
+    gpu: Option<Backend>,
     strict_float: bool,
     evaluator: bool,
     /// A C library's function takes a pointer first, which it hands to the hooks.
@@ -35,7 +38,14 @@ pub struct Target {
 impl Target {
     fn with_cpu(isa: Isa, native: bool) -> Target {
         let (strict_float, evaluator, user_context, no_runtime) = Default::default();
-        Target { cpu: Cpu::local(isa, native), strict_float, evaluator, user_context, no_runtime }
+        Target {
+            cpu: Cpu::local(isa, native),
+            gpu: None,
+            strict_float,
+            evaluator,
+            user_context,
+            no_runtime,
+        }
     }
 
     /// This machine, with every instruction that it has.
@@ -77,6 +87,17 @@ impl Target {
         Target { strict_float: true, ..self }
     }
 
+    /// The same processor, with a GPU for the loops that are scheduled on one.
+    #[must_use]
+    pub fn with_gpu(self, backend: Backend) -> Target {
+        Target { gpu: Some(backend), ..self }
+    }
+
+    /// How the target reaches its GPU, if it has one.
+    pub fn gpu(&self) -> Option<Backend> {
+        self.gpu
+    }
+
     /// The evaluator, giving the bits that this target would.
     #[must_use]
     pub fn with_evaluator(self) -> Target {
@@ -94,9 +115,9 @@ impl Target {
     }
 
     /// Whether the processor has a fused multiply-add: AVX2 and later, 64-bit Arm, RISC-V and
-    /// PowerPC.
+    /// PowerPC. Every GPU has one, and the processor beside it then gives the same bits.
     pub fn has_fma(&self) -> bool {
-        self.cpu.has_fma()
+        self.cpu.has_fma() || self.gpu.is_some()
     }
 
     /// How many values of `ty` fill a vector register.
@@ -107,7 +128,8 @@ impl Target {
         bytes as i32 / ty.bytes() as i32
     }
 
-    /// Whether this machine can run code for this target.
+    /// Whether this machine can run the code for this target's processor. Whether it has the GPU is
+    /// for [`Device::open`](crate::Device::open) to say.
     pub fn runs_here(&self) -> bool {
         self.evaluator || (self.cpu.isa.runs_here() && self.cpu.is_local())
     }
@@ -127,6 +149,15 @@ impl Target {
         let is_later = |isa: &Isa| isa.family() == self.cpu.isa.family() && *isa > self.cpu.isa;
         let level = |isa| Target { cpu: Cpu { isa, native: false, ..self.cpu }, ..*self };
         [self.clone()].into_iter().chain(Isa::ALL.into_iter().filter(is_later).map(level)).collect()
+    }
+
+    pub(crate) fn language(&self) -> Option<Language> {
+        self.gpu
+            .map(|backend| if backend == Backend::Cuda { Language::Ptx } else { Language::OpenClC })
+    }
+
+    pub(crate) fn machine(&self) -> Machine {
+        Machine { gpu: self.language().map(Language::gpu), ..self.cpu.machine() }
     }
 
     pub(crate) fn cpu(&self) -> &Cpu {

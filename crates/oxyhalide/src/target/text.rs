@@ -2,7 +2,7 @@
 
 use super::Target;
 use crate::error::listed;
-use crate::{Error, ErrorKind, Location, Result};
+use crate::{Backend, Error, ErrorKind, Location, Result};
 use oxyhalide_codegen::cpu::{Cpu, Family, Isa, System};
 use std::fmt;
 use std::str::FromStr;
@@ -14,6 +14,7 @@ enum Meaning {
     AtLeast(Isa),
     Bits(u32),
     On(System),
+    Gpu(Backend),
     StrictFloat,
     Evaluator,
     UserContext,
@@ -58,6 +59,10 @@ const NAMES: &[(&str, Meaning)] = &[
     ("power_arch_2_07", AtLeast(Isa::Vsx)),
     ("wasm_simd128", AtLeast(Isa::WasmSimd)),
     ("wasm_bulk_memory", AtLeast(Isa::Wasm)),
+    ("cuda", Gpu(Backend::Cuda)),
+    ("opencl", Gpu(Backend::OpenCl)),
+    ("cl_doubles", Nothing),
+    ("cl_atomics64", Nothing),
     ("fma", Nothing),
     ("f16c", Nothing),
     ("jit", Nothing),
@@ -108,7 +113,8 @@ impl FromStr for Target {
         let mut target = Target::host();
         let host = target.cpu.isa;
         let (mut least, mut system, mut bits, mut says_host) = (None::<Isa>, None, None, false);
-        let is_hint = |word: &&str| word.starts_with("tune_") || word.starts_with("vector_bits_");
+        let hints = ["tune_", "vector_bits_", "cuda_capability_"];
+        let is_hint = |word: &&str| hints.iter().any(|hint| word.starts_with(hint));
         for word in text.split('-').filter(|word| !is_hint(word)) {
             let Some(&(_, meaning)) = NAMES.iter().find(|known| known.0.eq_ignore_ascii_case(word))
             else {
@@ -125,12 +131,14 @@ impl FromStr for Target {
                 }
                 Bits(named) => *bits.get_or_insert(named) == named,
                 On(named) => *system.get_or_insert(named) == named,
+                Gpu(named) => *target.gpu.get_or_insert(named) == named,
                 _ => true,
             };
             if !agrees {
                 return Err(refusal(
                     format!("in the target `{text}`, `{word}` contradicts an earlier name"),
-                    "name one architecture and one system".into(),
+                    "name one architecture, one system and at most one of `cuda` and `opencl`"
+                        .into(),
                 ));
             }
             says_host |= meaning == Host;
@@ -166,6 +174,7 @@ impl fmt::Display for Target {
         let rest = [
             (native && system != System::HOST, On(system)),
             (!native && !BASELINES.contains(&isa), AtLeast(isa)),
+            (self.gpu.is_some(), self.gpu.map_or(Nothing, Gpu)),
             (self.user_context, UserContext),
             (self.no_runtime, NoRuntime),
             (self.strict_float, StrictFloat),

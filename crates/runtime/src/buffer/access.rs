@@ -20,6 +20,7 @@ impl<T, S: Storage> Buffer<T, S> {
     #[inline]
     pub fn get_raw(&self, point: impl AsRef<[i32]>) -> Option<u64> {
         let address = self.raw.address(point.as_ref())?;
+        self.on_host(false);
         // SAFETY: the address is that of an element of this size.
         Some(unsafe {
             match self.ty().bytes() {
@@ -33,7 +34,8 @@ impl<T, S: Storage> Buffer<T, S> {
 
     #[track_caller]
     #[inline]
-    fn expect_address(&self, point: &[i32]) -> *mut u8 {
+    fn expect_address(&self, point: &[i32], writes: bool) -> *mut u8 {
+        self.on_host(writes);
         match self.raw.address(point) {
             Some(address) => address,
             None => panic!("{point:?} is outside {self:?}"),
@@ -46,7 +48,7 @@ impl<T, S: StorageMut> Buffer<T, S> {
     #[track_caller]
     #[inline]
     pub fn set_raw(&mut self, point: impl AsRef<[i32]>, bits: u64) {
-        let address = self.expect_address(point.as_ref());
+        let address = self.expect_address(point.as_ref(), true);
         // SAFETY: the address is that of an element of this size, and a bool stays 0 or 1.
         unsafe {
             match self.ty().bytes() {
@@ -67,6 +69,8 @@ impl<T, S: StorageMut> Buffer<T, S> {
         if source.rank() != self.rank() {
             return Err(BufferError::WrongRank { expected: self.rank(), found: source.rank() });
         }
+        source.on_host(false);
+        self.on_host(true);
         // SAFETY: types and ranks agree, and `self` is borrowed exclusively.
         unsafe { self.raw.copy_from(&source.raw) };
         Ok(())
@@ -86,7 +90,7 @@ impl<T: Element, S: Storage> Buffer<T, S> {
             return Some(&[]);
         }
         // SAFETY: a dense buffer's elements are one run that starts at the first.
-        let slice = || unsafe { std::slice::from_raw_parts(self.raw.first.cast(), self.len()) };
+        let slice = || unsafe { std::slice::from_raw_parts(self.as_ptr().cast(), self.len()) };
         self.raw.is_dense().then(slice)
     }
 
@@ -109,7 +113,7 @@ impl<T: Element, S: StorageMut> Buffer<T, S> {
         if self.is_empty() {
             return Some(&mut []);
         }
-        let (first, len) = (self.raw.first.cast(), self.len());
+        let (first, len) = (self.as_mut_ptr().cast(), self.len());
         // SAFETY: a dense buffer's elements are one run that starts at the first.
         self.raw.is_dense().then(|| unsafe { std::slice::from_raw_parts_mut(first, len) })
     }
@@ -135,7 +139,7 @@ impl<T: Element, S: Storage, P: AsRef<[i32]>> Index<P> for Buffer<T, S> {
     #[inline]
     fn index(&self, point: P) -> &T {
         // SAFETY: the address is that of an element, which is a `T`.
-        unsafe { &*self.expect_address(point.as_ref()).cast() }
+        unsafe { &*self.expect_address(point.as_ref(), false).cast() }
     }
 }
 
@@ -143,7 +147,7 @@ impl<T: Element, S: StorageMut, P: AsRef<[i32]>> IndexMut<P> for Buffer<T, S> {
     #[inline]
     fn index_mut(&mut self, point: P) -> &mut T {
         // SAFETY: the address is that of an element, which is a `T`, and `self` is exclusive.
-        unsafe { &mut *self.expect_address(point.as_ref()).cast() }
+        unsafe { &mut *self.expect_address(point.as_ref(), true).cast() }
     }
 }
 

@@ -25,7 +25,9 @@ fn allocate<T>(
         None => Block::zeroed(bytes),
     });
     let block = block.ok_or(BufferError::OutOfMemory { bytes })?;
-    Ok(Buffer::assemble(Raw { first: block.start(), ty, dims }, Owned { _owner: Box::new(block) }))
+    let start = block.start();
+    // SAFETY: the block is zeroed, and holds the dense layout.
+    Ok(unsafe { Buffer::owning(Raw::borrowed(start, ty, dims), start, bytes as usize, block) })
 }
 
 fn over_dense<T: Element>(data: *mut [T], extents: &[i32]) -> Result<Raw, BufferError> {
@@ -33,7 +35,7 @@ fn over_dense<T: Element>(data: *mut [T], extents: &[i32]) -> Result<Raw, Buffer
     if needed != data.len() as u128 {
         return Err(BufferError::WrongLength { needed, given: data.len() });
     }
-    Ok(Raw { first: data.cast(), ty: T::TYPE, dims })
+    Ok(Raw::borrowed(data.cast(), T::TYPE, dims))
 }
 
 fn over_strided<T: Element>(data: *mut [T], dims: &[Dim]) -> Result<Raw, BufferError> {
@@ -44,12 +46,12 @@ fn over_strided<T: Element>(data: *mut [T], dims: &[Dim]) -> Result<Raw, BufferE
         return Err(BufferError::WrongLength { needed, given: data.len() });
     }
     let first = data.cast::<T>().wrapping_add(-low as usize).cast();
-    Ok(Raw { first, ty: T::TYPE, dims: Dims::from_slice(dims) })
+    Ok(Raw::borrowed(first, T::TYPE, Dims::from_slice(dims)))
 }
 
 fn over_address(first: *mut u8, ty: Type, dims: &[Dim]) -> Result<Raw, BufferError> {
     check_dims(dims)?;
-    let raw = Raw { first, ty, dims: Dims::from_slice(dims) };
+    let raw = Raw::borrowed(first, ty, Dims::from_slice(dims));
     if first.addr() & (ty.bytes() - 1) != 0 && !raw.is_empty() {
         return Err(BufferError::Misaligned { ty });
     }
@@ -76,7 +78,8 @@ impl<T: Element> Buffer<T> {
     pub fn from_vec(mut data: Vec<T>, extents: impl AsRef<[i32]>) -> Result<Self, BufferError> {
         let elements = std::ptr::slice_from_raw_parts_mut(data.as_mut_ptr(), data.len());
         let raw = over_dense(elements, extents.as_ref())?;
-        Ok(Buffer::assemble(raw, Owned { _owner: Box::new(data) }))
+        // SAFETY: the vector holds exactly these elements, and its memory does not move with it.
+        Ok(unsafe { Buffer::owning(raw, elements.cast(), size_of_val(&*data), data) })
     }
 }
 
@@ -96,7 +99,10 @@ impl AnyBuffer {
         dims: &[Dim],
         owner: impl Send + Sync + 'static,
     ) -> Result<Self, BufferError> {
-        Ok(Buffer::assemble(over_address(first, ty, dims)?, Owned { _owner: Box::new(owner) }))
+        Ok(Buffer::assemble(
+            over_address(first, ty, dims)?,
+            Owned { _owner: std::sync::Arc::new(owner) },
+        ))
     }
 }
 

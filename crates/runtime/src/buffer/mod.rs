@@ -7,12 +7,16 @@ mod create;
 mod error;
 mod geometry;
 pub(crate) mod raw;
+mod residence;
 
 pub use error::BufferError;
+pub use residence::CudaPointer;
 
+use crate::device::mirror::Mirror;
 use crate::{Element, Type};
 use raw::Raw;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 /// The greatest number of dimensions that a buffer may have.
 pub const MAX_RANK: usize = 32;
@@ -54,6 +58,9 @@ impl Dim {
 ///
 /// Methods that change the shape, such as [`crop`](Self::crop), take the buffer by value and copy
 /// nothing. Call them on a [`view`](Self::view) to keep the original.
+///
+/// What a GPU writes to an owned buffer stays there until the host reads it, which brings it back.
+/// Reading panics if the device has failed; [`copy_to_host`](Self::copy_to_host) returns that.
 pub struct Buffer<T, S = Owned> {
     // Every element that `raw` describes is initialised, aligned and lent by `storage`. When `T`
     // is an `Element`, `raw.ty` is its type.
@@ -79,7 +86,25 @@ pub enum Untyped {}
 
 /// The storage of a buffer that owns its elements.
 pub struct Owned {
-    _owner: Box<dyn Send + Sync>,
+    /// Not a box, since `Raw` points into it.
+    _owner: Arc<dyn Send + Sync>,
+}
+
+impl<T> Buffer<T> {
+    /// Over `bytes` of memory from `start` on, which `owner` holds for this buffer alone.
+    ///
+    /// # Safety
+    /// That range is initialised, and has every element of `raw`.
+    pub(crate) unsafe fn owning(
+        raw: Raw,
+        start: *mut u8,
+        bytes: usize,
+        owner: impl Send + Sync + 'static,
+    ) -> Self {
+        // SAFETY: the range lives as long as the mirror.
+        let held = Arc::new((unsafe { Mirror::new(start, bytes) }, owner));
+        Buffer::assemble(Raw { mirror: &held.0, ..raw }, Owned { _owner: held })
+    }
 }
 
 /// The storage of a [`View`].
@@ -173,8 +198,9 @@ impl<T, S: Storage> Buffer<T, S> {
         self.raw.is_empty()
     }
 
-    /// The address of the element at the mins.
+    /// The address of the element at the mins, good until a GPU next writes the buffer.
     pub fn as_ptr(&self) -> *const u8 {
+        self.on_host(false);
         self.raw.first
     }
 
@@ -203,8 +229,9 @@ impl<T, S: StorageMut> Buffer<T, S> {
         Buffer::assemble(self.raw.clone(), Exclusive(PhantomData))
     }
 
-    /// The address of the element at the mins, for writing.
+    /// The address of the element at the mins, for writing until a GPU next uses the buffer.
     pub fn as_mut_ptr(&mut self) -> *mut u8 {
+        self.on_host(true);
         self.raw.first
     }
 }

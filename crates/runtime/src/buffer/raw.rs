@@ -3,7 +3,8 @@
 #![allow(missing_docs)]
 
 use super::{Buffer, BufferError, Dim, MAX_RANK};
-use crate::Type;
+use crate::device::mirror::Mirror;
+use crate::{KernelError, Type};
 use smallvec::SmallVec;
 
 pub type Dims = SmallVec<[Dim; 4]>;
@@ -13,6 +14,8 @@ pub struct Raw {
     pub first: *mut u8,
     pub ty: Type,
     pub dims: Dims,
+    /// That of the memory's owner. Null for memory that we only borrow.
+    pub mirror: *const Mirror,
 }
 
 impl<T, S> From<&Buffer<T, S>> for Raw {
@@ -25,7 +28,7 @@ impl<T, S> From<&Buffer<T, S>> for Raw {
 impl Clone for Raw {
     #[inline]
     fn clone(&self) -> Raw {
-        Raw { first: self.first, ty: self.ty, dims: Dims::from_slice(&self.dims) }
+        Raw { dims: Dims::from_slice(&self.dims), ..*self }
     }
 }
 
@@ -85,6 +88,34 @@ pub(crate) fn for_each_point(dims: &[Dim], mut visit: impl FnMut(&[i32])) {
 }
 
 impl Raw {
+    /// Over memory that is only ever on the host.
+    #[inline]
+    pub fn borrowed(first: *mut u8, ty: Type, dims: Dims) -> Raw {
+        Raw { first, ty, dims, mirror: std::ptr::null() }
+    }
+
+    /// Brings the newest values to the host, which may be about to change them.
+    ///
+    /// # Safety
+    /// The buffer that this came from is still borrowed.
+    #[inline]
+    pub unsafe fn to_host(&self, writes: bool) -> Result<(), KernelError> {
+        // SAFETY: a mirror lives as long as its buffer.
+        unsafe { self.mirror.as_ref() }.map_or(Ok(()), |mirror| mirror.to_host(writes))
+    }
+
+    /// Whether nothing but its elements lies between the lowest of them and the highest.
+    pub fn is_gapless(&self) -> bool {
+        let mut dims: Dims = self.dims.iter().copied().filter(|dim| dim.extent > 1).collect();
+        dims.sort_unstable_by_key(|dim| dim.stride.unsigned_abs());
+        let mut filled = 1;
+        dims.iter().all(|dim| {
+            let (stride, before) = (i128::from(dim.stride).abs(), filled);
+            filled += stride * i128::from(dim.extent - 1);
+            stride <= before
+        })
+    }
+
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.dims.iter().any(|dim| dim.extent == 0)

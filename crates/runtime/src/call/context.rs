@@ -3,6 +3,7 @@
 use super::CallError;
 use super::imports::{IMPORTS, Imports};
 use crate::block::{ALIGNMENT, Block};
+use crate::device::session::{ALLOCATE, Session};
 use crate::process::lock;
 use crate::{Guard, MAX_THREADS, ThreadCountError, scratch, thread_count};
 use std::any::Any;
@@ -38,6 +39,7 @@ pub struct Context<'a> {
     /// Code that was compiled ahead of time finds the runtime through this.
     imports: &'static Imports,
     host: &'a Host<'a>,
+    pub(super) session: Option<&'a Session<'a>>,
     pub(super) threads: usize,
     guard: Option<Guard>,
     tracked: bool,
@@ -67,7 +69,21 @@ impl<'a> Context<'a> {
         let Options { threads, guard, measure } = options;
         let threads = if threads == 0 { thread_count()? } else { threads.min(MAX_THREADS) };
         let tracked = measure || guard.is_some();
-        Ok(Context { imports: &IMPORTS, host, threads, guard, tracked, state: Mutex::default() })
+        Ok(Context {
+            imports: &IMPORTS,
+            host,
+            session: None,
+            threads,
+            guard,
+            tracked,
+            state: Mutex::default(),
+        })
+    }
+
+    /// For code that was compiled for a device.
+    #[inline]
+    pub fn with_session(self, session: Option<&'a Session<'a>>) -> Context<'a> {
+        Context { session, ..self }
     }
 
     pub fn report(&self) -> Report {
@@ -89,6 +105,18 @@ impl<'a> Context<'a> {
 
     /// `None` means that an error has been recorded.
     pub fn host_call(&self, id: u32, args: &[u64]) -> Option<u64> {
+        if let Some(session) = self.session.filter(|_| id >= ALLOCATE) {
+            let mut is_going = true;
+            let answer = session.answer(id, args, &mut |id, args| {
+                is_going = self.host_call(id, args).is_some();
+                is_going
+            });
+            return answer
+                .map_err(|error| self.fail(CallError::Device(error)))
+                .ok()
+                .filter(|()| is_going)
+                .map(|()| 0);
+        }
         self.fail(match catch_unwind(AssertUnwindSafe(|| (self.host)(id, args))) {
             Ok(Ok(result)) => return Some(result),
             Ok(Err(error)) => CallError::Host { id, error },

@@ -3,6 +3,7 @@
 //! `docs/runtime.md` describes the interface.
 #![allow(missing_docs)]
 
+mod binding;
 mod context;
 mod imports;
 mod layout;
@@ -76,6 +77,7 @@ pub enum CallError {
         id: u32,
         message: String,
     },
+    Device(crate::KernelError),
     /// Generated code returned this without recording why.
     Status(i32),
 }
@@ -243,17 +245,41 @@ impl Code {
             let slots;
             (slots, rest) = rest.split_at_mut(bounds.0.len());
             let Some(touched) = bounds.touched() else { continue };
-            if !use_in_place(slots, buffer, &signature.buffers[index], touched.clone()) {
+            let (spec, is_output) = (&signature.buffers[index], index >= signature.inputs);
+            let session = context.session.filter(|session| session.uses(index));
+            // SAFETY: the buffer is borrowed for the call.
+            let mirror = session.and_then(|_| unsafe { binding::lasting_mirror(buffer) });
+            // The gaps in borrowed memory are not ours to copy to a device and back.
+            let is_ours = session.is_none() || mirror.is_some() || buffer.is_gapless();
+            let in_place = is_ours && use_in_place(slots, buffer, spec, touched.clone());
+            if !in_place || mirror.is_none() {
+                // SAFETY: as above.
+                unsafe { buffer.to_host(is_output) }.map_err(CallError::Device)?;
+            }
+            if !in_place {
                 // SAFETY: the buffer may be read.
-                let copy = unsafe { PaddedCopy::new(signature, index, buffer, touched, context) }?;
+                let copy =
+                    unsafe { PaddedCopy::new(signature, index, buffer, touched.clone(), context) }?;
                 copy.describe(slots);
                 copies.push((index, copy));
+            }
+            if let Some(session) = session {
+                let binding = match copies.last().filter(|_| !in_place) {
+                    Some((_, copy)) => binding::of_copy(copy, slots[0], is_output),
+                    None => binding::in_place(buffer, mirror, touched, slots[0], is_output),
+                };
+                // SAFETY: the buffer and its copy outlive the body, after which the session ends.
+                unsafe { session.bind(index, binding) };
             }
         }
 
         // SAFETY: each buffer's memory now has its touched region, in the compiled layout.
-        context.outcome(unsafe { (self.body)(context, args.as_ptr()) })?;
+        let outcome = context.outcome(unsafe { (self.body)(context, args.as_ptr()) });
+        let returned = context.session.map_or(Ok(()), |session| session.finish(outcome.is_ok()));
+        outcome.and(returned.map_err(CallError::Device))?;
         for (index, copy) in copies.iter().filter(|(index, _)| *index >= signature.inputs) {
+            // SAFETY: the buffer is borrowed for the call.
+            unsafe { buffers[*index].to_host(true) }.map_err(CallError::Device)?;
             // SAFETY: the output may be written, and the copy was made from it.
             unsafe { buffers[*index].copy_from(&copy.given) };
         }

@@ -110,7 +110,7 @@ mod tests {
 
     fn at(address: usize, ty: Type, dims: impl IntoIterator<Item = (i32, i64)>) -> Raw {
         let dims = dims.into_iter().map(|(extent, stride)| Dim::new(0, extent, stride)).collect();
-        Raw { first: std::ptr::without_provenance_mut(address), ty, dims }
+        Raw::borrowed(std::ptr::without_provenance_mut(address), ty, dims)
     }
 
     #[test]

@@ -12,7 +12,8 @@ pub(super) struct PaddedCopy {
     region: Region,
     /// The element at the region's mins.
     corner: *mut u8,
-    _block: Block,
+    block: Block,
+    bytes: usize,
 }
 
 impl PaddedCopy {
@@ -66,10 +67,15 @@ impl PaddedCopy {
             dim.stride = stride;
             first = buffer.step(first, *dim, i64::from(dim.min).wrapping_sub(*min));
         }
-        let given = Raw { first, ty: buffer.ty, dims: shared };
+        let given = Raw::borrowed(first, buffer.ty, shared);
         // SAFETY: `given` lies within the region, which the new block holds.
         unsafe { given.copy_from(buffer) };
-        Ok(PaddedCopy { given, region, corner, _block: block })
+        Ok(PaddedCopy { given, region, corner, block, bytes: layout.elements as usize * size })
+    }
+
+    /// The start and length of its memory.
+    pub fn range(&self) -> (*mut u8, usize) {
+        (self.block.start(), self.bytes)
     }
 
     /// Writes the copy's origin and steps into its buffer's arguments.

@@ -3,7 +3,7 @@
 use super::layout::Layout;
 use super::{CallError, overlap};
 use crate::block::Block;
-use crate::buffer::raw::{Dims, Raw};
+use crate::buffer::raw::{Dims, Raw, check_dims};
 use crate::{AnyBuffer, BufferError, Dim, Type};
 
 #[derive(Clone, Debug)]
@@ -77,7 +77,15 @@ impl BufferSpec {
         let first = block.start().wrapping_add(layout.first as usize * self.ty.bytes());
         let dims = region.iter().zip(layout.strides);
         let dims: Dims = dims.map(|(&(min, extent), stride)| Dim { min, extent, stride }).collect();
+        check_dims(&dims)?;
         // SAFETY: the block is zeroed and holds the whole layout.
-        unsafe { AnyBuffer::from_raw_parts(first, self.ty, &dims, block) }
+        Ok(unsafe {
+            AnyBuffer::owning(
+                Raw::borrowed(first, self.ty, dims),
+                block.start(),
+                bytes as usize,
+                block,
+            )
+        })
     }
 }

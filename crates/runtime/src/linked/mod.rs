@@ -3,10 +3,15 @@
 
 mod text;
 
+pub use crate::device::Backend;
+pub use crate::device::program::{DeviceBuffer, DeviceKernel, KernelMemory::*, Manifest, Needs};
 pub use text::{Failure, Piece};
 
 use crate::buffer::raw::Raw;
 use crate::call::{BufferSpec, CallError, Code, Context, HostError, Options, Signature};
+use crate::device::Device;
+use crate::device::program::DeviceProgram;
+use crate::device::session::Session;
 use crate::memo::Memo;
 use crate::{Dim, ErrorKind, KernelError, Type};
 use smallvec::SmallVec;
@@ -53,6 +58,8 @@ pub struct Variant {
     pub inputs: usize,
     pub checks: &'static [&'static Failure],
     pub hosts: &'static [Host],
+    /// Its kernels, if it is for a device.
+    pub kernels: Option<(Backend, fn() -> Manifest)>,
 }
 
 pub struct Slot {
@@ -82,9 +89,10 @@ pub enum Host {
 }
 
 pub struct Function {
-    /// The newest first. The last runs wherever the program does.
+    /// The newest first, and the last runs wherever the program does. Or one for each back end.
     variants: &'static [Variant],
-    chosen: OnceLock<Result<Chosen, KernelError>>,
+    /// By back end, or the first alone.
+    chosen: [OnceLock<Result<Chosen, KernelError>>; Backend::ALL.len()],
 }
 
 struct Chosen {
@@ -92,39 +100,55 @@ struct Chosen {
     signature: Signature,
     /// By the id of the host call.
     memos: Vec<Option<Memo>>,
+    program: Option<DeviceProgram>,
 }
 
 impl Function {
     pub const fn new(variants: &'static [Variant]) -> Function {
-        Function { variants, chosen: OnceLock::new() }
+        Function { variants, chosen: [const { OnceLock::new() }; Backend::ALL.len()] }
     }
 
     /// # Safety
     /// The variants describe their code truly. The arguments are the function's, with valid bits
-    /// in each scalar. The buffers may be read, and the outputs written.
-    pub unsafe fn call(&self, scalars: &[u64], given: &[Raw]) -> Result<(), KernelError> {
-        let chosen = self.chosen.get_or_init(|| self.choose()).as_ref().map_err(Clone::clone)?;
+    /// in each scalar, and a device if it has kernels. The buffers may be read, and the outputs
+    /// written.
+    pub unsafe fn call(
+        &self,
+        device: Option<&Device>,
+        scalars: &[u64],
+        given: &[Raw],
+    ) -> Result<(), KernelError> {
+        let backend = device.map(Device::backend);
+        let chosen = &self.chosen[backend.map_or(0, |backend| backend as usize)];
+        let chosen = chosen.get_or_init(|| self.choose(backend)).as_ref().map_err(Clone::clone)?;
         let Chosen { variant, signature, .. } = chosen;
         let params: SmallVec<[u64; 8]> = variant.params.iter().map(|&at| scalars[at]).collect();
         let buffer = |slot: &Slot| match slot.memory {
             Memory::Given(at) => given[at].clone(),
             Memory::Embedded(bytes, dims) => {
-                Raw { first: bytes.0.as_ptr().cast_mut(), ty: slot.ty, dims: dims.into() }
+                Raw::borrowed(bytes.0.as_ptr().cast_mut(), slot.ty, dims.into())
             }
         };
         let buffers: SmallVec<[Raw; 8]> = variant.buffers.iter().map(buffer).collect();
         // SAFETY: only the run below is given this.
         let host = |id, args: &[u64]| unsafe { chosen.answer(id as usize, args) };
-        let context = Context::new(&host, Options::default())?;
+        let session = device
+            .zip(chosen.program.as_ref())
+            .map(|(device, program)| Session::new(*device, program, false));
+        let session = session.transpose()?;
+        let context = Context::new(&host, Options::default())?.with_session(session.as_ref());
         // SAFETY: our caller's promise; and the processor has what the variant needs.
         let outcome = unsafe { variant.code.run(signature, &context, &params, &buffers) };
         outcome.map_err(|error| chosen.explain(error, &params, &buffers))
     }
 
     #[cold]
-    fn choose(&self) -> Result<Chosen, KernelError> {
+    fn choose(&self, backend: Option<Backend>) -> Result<Chosen, KernelError> {
         let too_new = levels_above(&std::env::var_os("OXY_MAX_LEVEL").unwrap_or_default())?;
-        let suits = |variant: &&Variant| !too_new.contains(&variant.level) && (variant.runs_here)();
+        let suits = |variant: &&Variant| match variant.kernels {
+            Some((own, _)) => Some(own) == backend,
+            None => !too_new.contains(&variant.level) && (variant.runs_here)(),
+        };
         let variant = self.variants.iter().find(suits);
         let variant = variant.unwrap_or(&self.variants[self.variants.len() - 1]);
         let spec = |slot: &Slot| BufferSpec {
@@ -138,7 +162,8 @@ impl Function {
             Host::MemoLookup(types, rank) => Some(Memo::new(types.into(), rank)),
             _ => None,
         };
-        Ok(Chosen { variant, signature, memos: variant.hosts.iter().map(memo).collect() })
+        let program = variant.kernels.map(|(_, manifest)| DeviceProgram::new(manifest()));
+        Ok(Chosen { variant, signature, memos: variant.hosts.iter().map(memo).collect(), program })
     }
 }
 

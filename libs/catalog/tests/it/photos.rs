@@ -8,7 +8,7 @@ use std::num::NonZeroU32;
 
 fn filter_on(target: &str, name: &str, settings: &[&str], photo: &Photo) -> Photo {
     let entry = find(name).unwrap();
-    let execution = Execution::new(Some(target), None, NonZeroU32::MIN).unwrap();
+    let execution = Execution::new(Some(target), None, None, NonZeroU32::MIN).unwrap();
     let result = entry.filter(photo, &Settings::parse(entry, settings).unwrap(), &execution);
     result.unwrap_or_else(|error| panic!("{name} on {photo:?}: {error}")).0
 }

@@ -57,13 +57,17 @@ fn stage_directive(name: &str) -> Option<Directive<Stage>> {
             r.charge(vars.len() * stage.loops().len().max(vars.len()) / 16)?;
             stage.reorder(vars)
         },
-        "serial" | "parallel" | "vectorize" | "unroll" => {
+        "gpu_single_thread" => stage.gpu_single_thread(),
+        "serial" | "parallel" | "vectorize" | "unroll" | "gpu_blocks" | "gpu_threads" | "gpu_lanes" => {
             let var = r.loop_var(s)?;
             match LoopKind::parse(&s.name) {
                 None | Some(LoopKind::Serial) => stage.serial(var),
                 Some(LoopKind::Parallel) => stage.parallel(var),
                 Some(LoopKind::Vectorized) => stage.vectorize(var),
                 Some(LoopKind::Unrolled) => stage.unroll(var),
+                Some(LoopKind::GpuBlock) => stage.gpu_blocks(var),
+                Some(LoopKind::GpuThread) => stage.gpu_threads(var),
+                Some(LoopKind::GpuLane) => stage.gpu_lanes(var),
             }
         },
         "partition" => stage.partition(r.loop_var(s)?, s.word()?),

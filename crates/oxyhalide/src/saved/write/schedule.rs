@@ -93,6 +93,9 @@ impl Writer {
         if let Some(message) = &plan.otherwise {
             step!(self.at(message.location()), "specialize_fail", stage, message.first_piece());
         }
+        if let Some(at) = &plan.single_thread {
+            step!(self.at(at), "gpu_single_thread", stage);
+        }
         if plan.races_allowed {
             step!(self, "allow_race_conditions", stage);
         }

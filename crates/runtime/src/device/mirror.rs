@@ -1,0 +1,123 @@
+//! A range of the host's memory, its copy on a device, and which of the two is newest.
+
+use super::Device;
+use super::memory::Memory;
+use crate::KernelError;
+use crate::process::lock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::{Arc, Mutex};
+
+const ON_HOST: u8 = 0;
+const ON_BOTH: u8 = 1;
+const ON_DEVICE: u8 = 2;
+
+/// Whoever has the right to read or write the range has the same right here.
+pub struct Mirror {
+    pub(crate) start: *mut u8,
+    bytes: usize,
+    /// Where the newest values are. It changes under the lock.
+    newest: AtomicU8,
+    /// Whether the range may be used behind our back, so that no copy of it can be trusted.
+    is_exposed: AtomicBool,
+    memory: Mutex<Option<Arc<Memory>>>,
+}
+
+// SAFETY: the range is written only under the lock, while its old values are out of reach.
+unsafe impl Send for Mirror {}
+// SAFETY: as above.
+unsafe impl Sync for Mirror {}
+
+/// How a kernel uses a buffer.
+#[derive(Clone, Copy)]
+pub(super) struct Use<'a> {
+    pub name: &'a str,
+    pub writes: bool,
+    /// Whether its values so far do not matter.
+    pub is_blank: bool,
+    pub is_exact: bool,
+}
+
+impl Mirror {
+    /// # Safety
+    /// The range is valid whenever a method may copy from it or to it.
+    pub(crate) unsafe fn new(start: *mut u8, bytes: usize) -> Mirror {
+        let (is_exposed, memory) = Default::default();
+        Mirror { start, bytes, newest: AtomicU8::new(ON_HOST), is_exposed, memory }
+    }
+
+    /// Takes `memory` to hold the newest values, and to go on being their place on a device.
+    pub(crate) fn adopt(&self, memory: Memory) {
+        *lock(&self.memory) = Some(Arc::new(memory));
+        self.newest.store(ON_DEVICE, Release);
+    }
+
+    #[inline]
+    pub(crate) fn to_host(&self, writes: bool) -> Result<(), KernelError> {
+        match self.newest.load(Acquire) {
+            ON_HOST => Ok(()),
+            ON_BOTH if !writes => Ok(()),
+            _ => self.fetch(&lock(&self.memory), writes),
+        }
+    }
+
+    #[cold]
+    fn fetch(&self, memory: &Option<Arc<Memory>>, writes: bool) -> Result<(), KernelError> {
+        let newest = self.newest.load(Relaxed);
+        if let (ON_DEVICE, Some(memory)) = (newest, memory) {
+            // SAFETY: the range is valid, and nothing reads it until `newest` changes.
+            unsafe { memory.download(self.start, self.bytes) }?;
+        }
+        self.newest.store(if writes { ON_HOST } else { newest.min(ON_BOTH) }, Release);
+        Ok(())
+    }
+
+    pub(super) fn to_device(&self, device: Device, usage: Use) -> Result<Arc<Memory>, KernelError> {
+        let mut held = lock(&self.memory);
+        let memory = match held.clone() {
+            Some(memory) if memory.device == device => memory,
+            Some(memory) if memory.is_foreign() => {
+                return Err(
+                    crate::error::kernel_error!(Device, "{} is on {}, but the call is on {device}", usage.name, memory.device; "make the call on that device, or pass a copy"),
+                );
+            }
+            _ => {
+                self.fetch(&held, true)?;
+                held.insert(Arc::new(Memory::new(device, self.bytes, usage.is_exact, usage.name)?))
+                    .clone()
+            }
+        };
+        let newest = self.newest.load(Relaxed);
+        if newest == ON_HOST && !usage.is_blank {
+            // SAFETY: the range is valid.
+            unsafe { memory.upload(self.start, self.bytes) }?;
+        }
+        self.newest.store(if usage.writes { ON_DEVICE } else { newest.max(ON_BOTH) }, Release);
+        Ok(memory)
+    }
+
+    /// Copies the values to a device, which may then change them.
+    pub(crate) fn lend(&self, device: Device, writes: bool) -> Result<Arc<Memory>, KernelError> {
+        self.to_device(device, Use { name: "a buffer", writes, is_blank: false, is_exact: false })
+    }
+
+    /// The device that has the newest values, if one has.
+    pub(crate) fn device(&self) -> Option<Device> {
+        let memory = lock(&self.memory);
+        memory.as_ref().filter(|_| self.newest.load(Relaxed) != ON_HOST).map(|memory| memory.device)
+    }
+
+    pub(crate) fn expose(&self) -> Result<(), KernelError> {
+        self.to_host(true)?;
+        self.is_exposed.store(true, Relaxed);
+        Ok(())
+    }
+
+    pub(crate) fn is_exposed(&self) -> bool {
+        self.is_exposed.load(Relaxed)
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
