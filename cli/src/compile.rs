@@ -11,7 +11,7 @@ use std::path::PathBuf;
 pub struct Compile {
     /// One of the twelve pipelines, or the path of a saved one, such as blur.oxy
     name: String,
-    /// The folder to write into; NAME.h is always among the files
+    /// The folder to write into; NAME.h is always among a library's files
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     /// What to compile for, such as arm-64-android; of several, a call runs the best that it can
@@ -42,11 +42,13 @@ enum Kind {
     Stmt,
     #[value(alias = "c_source")]
     C,
+    /// The GPU kernels alone, as PTX or OpenCL C
+    Device,
 }
 
-impl From<Kind> for FileKind {
-    fn from(kind: Kind) -> FileKind {
-        match kind {
+impl Kind {
+    fn of_library(self) -> Option<FileKind> {
+        Some(match self {
             Kind::Header => FileKind::Header,
             Kind::Static => FileKind::StaticLibrary,
             Kind::Object => FileKind::Object,
@@ -56,19 +58,30 @@ impl From<Kind> for FileKind {
             Kind::Bitcode => FileKind::Bitcode,
             Kind::Stmt => FileKind::Statements,
             Kind::C => FileKind::PortableC,
-        }
+            Kind::Device => return None,
+        })
     }
 }
 
 pub fn compile(arguments: Compile, out: &mut impl Write) -> Outcome {
     let Compile { name, output, target, mut emit, settings } = arguments;
     let targets = target.iter().map(|text| text.parse::<Target>().map_err(Error::from));
-    let library =
-        oxyhalide_catalog::library(&name, &settings, &targets.collect::<Result<Vec<_>, _>>()?)?;
+    let targets = targets.collect::<Result<Vec<_>, _>>()?;
+    if emit == [Kind::Device] {
+        for target in &targets {
+            let path = oxyhalide_catalog::write_device_code(&name, &settings, target, &output)?;
+            writeln!(out, "{}", path.display())?;
+        }
+        return Ok(());
+    }
+    if emit.contains(&Kind::Device) || targets.iter().any(|target| target.gpu().is_some()) {
+        return Err("a library for C is for processors; for a GPU's kernels, use --target cuda or opencl with only --emit device".into());
+    }
+    let library = oxyhalide_catalog::library(&name, &settings, &targets)?;
     emit.push(Kind::Header);
     emit.sort();
     emit.dedup();
-    let kinds: Vec<FileKind> = emit.into_iter().map(FileKind::from).collect();
+    let kinds: Vec<FileKind> = emit.into_iter().filter_map(Kind::of_library).collect();
     for path in library.write(output, &kinds).map_err(Error::from)? {
         writeln!(out, "{}", path.display())?;
     }

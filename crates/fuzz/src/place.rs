@@ -33,6 +33,8 @@ impl Place {
         command.env("OXY_OPENCL_STRICT", "1");
         if let (Place::Oclgrind, Some(library)) = (self, oclgrind()) {
             command.env("OPENCL_DYLIB_PATH", library).env("OCLGRIND_LOG", log);
+            // Oclgrind lacks some of the intrinsics that its own optimiser makes.
+            command.env("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable");
             command.envs(["OCLGRIND_DATA_RACES", "OCLGRIND_CHECK_API"].map(|name| (name, "1")));
         }
     }

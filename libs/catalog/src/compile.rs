@@ -1,15 +1,15 @@
 //! Makes a bundled or saved pipeline into a library for C.
 
 use crate::{Error, Result, Settings, find};
-use oxyhalide::{Argument, Library, Pipeline, Target};
-use std::path::Path;
+use oxyhalide::{Argument, Backend, Library, Pipeline, Target};
+use std::path::{Path, PathBuf};
 
 /// The pipeline in the form that takes arrays, with a schedule for each target. Its function takes
 /// the arrays, then the parameters in the order of the entry's settings, and then the output.
 ///
 /// A name with a dot or a slash in it is that of a saved pipeline.
 pub fn library(name: &str, settings: &[String], targets: &[Target]) -> Result<Library> {
-    if name.contains(['.', '/', '\\']) {
+    if is_path(name) {
         return from_file(Path::new(name), settings, targets);
     }
     let entry = find(name)?;
@@ -28,17 +28,18 @@ pub fn library(name: &str, settings: &[String], targets: &[Target]) -> Result<Li
             None => Library::new(name, &pipeline, inputs, target)?,
         });
     }
-    library.ok_or_else(|| Error::Request("--target names no target".to_owned()))
+    library.ok_or_else(no_target)
+}
+
+fn no_target() -> Error {
+    Error::Request("--target names no target".to_owned())
 }
 
 /// The function is named after the file. It takes the images, then the parameters, each in order of
 /// first use.
 fn from_file(path: &Path, settings: &[String], targets: &[Target]) -> Result<Library> {
-    let ([], [first, others @ ..]) = (settings, targets) else {
-        let problem = "a saved pipeline takes a target and no settings; leave --set out";
-        return Err(Error::file(path, problem));
-    };
-    let pipeline = Pipeline::load(path)?;
+    let (first, others) = targets.split_first().ok_or_else(no_target)?;
+    let pipeline = load(path, settings)?;
     let (params, images) = pipeline.arguments()?;
     let inputs: Vec<_> =
         images.iter().map(Argument::from).chain(params.iter().map(Argument::from)).collect();
@@ -47,4 +48,48 @@ fn from_file(path: &Path, settings: &[String], targets: &[Target]) -> Result<Lib
     Ok(others
         .iter()
         .try_fold(library, |library, target| library.with_target(&pipeline, &inputs, target))?)
+}
+
+fn is_path(name: &str) -> bool {
+    name.contains(['.', '/', '\\'])
+}
+
+/// Writes the pipeline's GPU kernels into `folder`, as `NAME.ptx` or `NAME.cl`.
+pub fn write_device_code(
+    name: &str,
+    settings: &[String],
+    target: &Target,
+    folder: &Path,
+) -> Result<PathBuf> {
+    let Some(backend) = target.gpu() else {
+        return Err(Error::Request(
+            "--emit device needs a GPU; add --target cuda or --target opencl".into(),
+        ));
+    };
+    let pipeline = match is_path(name) {
+        true => load(Path::new(name), settings)?,
+        false => {
+            let entry = find(name)?;
+            let built = (entry.build)(&Settings::parse(entry, settings)?, None)?;
+            (built.schedule)(target);
+            Pipeline::new(&built.output)
+        }
+    };
+    let text = pipeline.device_code(target)?;
+    let extension = if backend == Backend::Cuda { "ptx" } else { "cl" };
+    let path =
+        folder.join(Path::new(name).file_name().unwrap_or_default()).with_extension(extension);
+    let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text));
+    written.map_err(|error| Error::writing(&path, error))?;
+    Ok(path)
+}
+
+fn load(path: &Path, settings: &[String]) -> Result<Pipeline> {
+    match settings {
+        [] => Ok(Pipeline::load(path)?),
+        _ => Err(Error::file(
+            path,
+            "a saved pipeline takes a target and no settings; leave --set out",
+        )),
+    }
 }

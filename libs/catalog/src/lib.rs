@@ -17,7 +17,7 @@ mod photos;
 mod run;
 mod settings;
 
-pub use compile::library;
+pub use compile::{library, write_device_code};
 pub use entries::{ENTRIES, find};
 pub use entry::{Built, Entry, Input};
 pub use error::{Error, Result};
