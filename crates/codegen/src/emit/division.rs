@@ -42,6 +42,9 @@ impl Emitter<'_> {
                 let greatest = range.hi.max(-1 - range.lo).min(ty.scalar.mask().into()) as u128;
                 let is_reused = !ty.is_vector() && ty.scalar.bits() == 32 && out.outlasts(size, a);
                 if is_reused && constant.is_none() && op == BinOp::Mod && sign.is_none() {
+                    if divisors.lo >= 0 && divisors.hi <= 1 << 31 {
+                        return out.remainder_by_fraction(a, size);
+                    }
                     let (_, rest) = out.divide_nearly(a, size);
                     let less = out.op("sub", rest, size);
                     return out.overloaded("umin", &[rest, less]);
@@ -106,6 +109,22 @@ impl Writer {
         let is_short = self.compare("icmp uge", rest, divisor);
         let next = self.op_constant("add", quotient, 1);
         self.select(is_short, next, quotient)
+    }
+
+    /// For 32 bits, and a divisor of at most 2^31. The quotient's fraction, rounded up to 32 bits,
+    /// times the divisor, is then less than 1 above the remainder.
+    fn remainder_by_fraction(&mut self, a: Value, divisor: Value) -> Value {
+        let ty = self.data_type(a);
+        let [a, divisor] = [a, divisor].map(|value| self.resize(value, false, Scalar::U64));
+        let greatest = self.constant(Scalar::U64, u64::MAX);
+        let rounded_down = self.op("udiv", greatest, divisor);
+        let reciprocal = self.op_constant("add", rounded_down, 1);
+        let fraction = self.op("mul", a, reciprocal);
+        let leading = self.op_constant("lshr", fraction, 32);
+        let rounded_up = self.op_constant("add", leading, 1);
+        let product = self.op("mul", rounded_up, divisor);
+        let whole = self.op_constant("lshr", product, 32);
+        self.resize(whole, false, ty.scalar)
     }
 
     /// Processors divide vectors only as floats, which is exact where those hold the operands.

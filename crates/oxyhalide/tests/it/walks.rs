@@ -116,3 +116,20 @@ fn a_divisor_that_a_loop_does_not_change_becomes_a_product() {
         checked.run(&[36, 1]);
     }
 }
+
+#[test]
+fn a_remainder_by_at_most_31_bits_needs_no_correction() {
+    let [x, y] = vars(["x", "y"]);
+    let divisor = Param::new("divisor", Type::U32);
+    let by = min(&divisor, 1u32 << 31);
+    // Both sides of the greatest multiple, where the fraction's error is greatest too.
+    let near = Expr::from(u32::MAX) / &by * &by + u32(x) - 8u32;
+    let out = func("out", (x, y), (near % &by, !u32(x) % &by, u32(x) * 0x9e37_79b9u32 % &by));
+    out.partition_all(Partition::Never);
+    assert!(out.llvm_ir(&Target::host()).unwrap().contains("udiv i64 -1,"));
+    let checked = Checked::new(&out);
+    for value in [0, 1, 2, 3, 641, 65_537, 8_388_593, (1 << 30) + 1, (1 << 31) - 1, 1u32 << 31] {
+        divisor.set(value).unwrap();
+        checked.run(&[64, 1]);
+    }
+}
