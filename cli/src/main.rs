@@ -2,6 +2,7 @@
 
 mod compile;
 mod devices;
+mod ethash;
 
 use clap::{Args, Parser, Subcommand};
 use oxyhalide_catalog::doctor::{self, Finding, State};
@@ -28,6 +29,8 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Verify headers, build datasets and seal blocks with Ethash and Etchash
+    Ethash(ethash::Ethash),
     /// Show or empty the cache of compiled code
     #[command(subcommand)]
     Cache(Cache),
@@ -81,6 +84,10 @@ fn main() -> ExitCode {
         Command::List => list(out),
         Command::Run(arguments) => run(arguments, out),
         Command::Compile(arguments) => compile::compile(arguments, out),
+        Command::Ethash(arguments) => match ethash::run(arguments, out) {
+            Ok(status) => return status,
+            Err(error) => Err(error),
+        },
         Command::Cache(action) => cache(action, out),
         Command::Doctor => doctor(out),
         Command::Devices { json } => devices::devices(json, out),

@@ -2,6 +2,7 @@
 
 mod cache;
 mod doctor;
+mod ethash;
 mod filters;
 mod libraries;
 mod messages;

@@ -1,0 +1,125 @@
+//! Collects the stages of a pipeline of many independent hashes, and schedules them. Shows one
+//! schedule shared by several algorithms, and a prefetch whose address comes from data.
+
+use crate::{in_rows, keccak};
+use oxyhalide::prelude::*;
+
+/// Hashes that take a step before their next rows are fetched. A fetch right after its own step
+/// would wait for that step's result, which cost a quarter of the speed.
+const BURST: i32 = 16;
+/// The hashes of a GPU's block, and its threads.
+const BLOCK: i32 = 64;
+/// The words of a GPU's widest load.
+const LOAD_WORDS: i32 = 4;
+
+pub(crate) struct Stages {
+    /// Counts the hashes.
+    pub n: Var,
+    pub word: Var,
+    pub walk: Option<Walk>,
+    digests: Vec<Digest>,
+    /// Functions of `n` alone that every step of the walk reads.
+    kept: Vec<Func>,
+}
+
+pub(crate) struct Walk {
+    pub mix: Func,
+    pub side: Var,
+    /// Words, then steps.
+    pub domain: RDom,
+    pub width: i32,
+    pub table: ImageParam,
+}
+
+struct Digest {
+    state: Func,
+    words: Func,
+    width: i32,
+}
+
+impl Stages {
+    pub fn new() -> Stages {
+        let [n, word] = vars(["n", "word"]);
+        Stages { n, word, walk: None, digests: Vec::new(), kept: Vec::new() }
+    }
+
+    /// The Keccak digest of a message in lanes, as a function of `word` and `n`.
+    pub fn digest(&mut self, name: &str, message: &[Expr], rate: usize) -> Func {
+        let state = keccak::hash_each(&format!("{name}_state"), self.n, message, rate);
+        let values = keccak::words(&state.values_at(self.n)[..(keccak::LANES - rate) / 2]);
+        let width = values.len() as i32;
+        let words = func(name, (self.word, self.n), mux(self.word, values));
+        self.digests.push(Digest { state, words: words.clone(), width });
+        words
+    }
+
+    /// A value that is computed once for each hash.
+    pub fn keep(&mut self, name: &str, value: Expr) -> Expr {
+        let kept = func(name, self.n, value);
+        self.kept.push(kept.clone());
+        kept.at(self.n)
+    }
+
+    /// Schedules an output that has `width` words for each hash.
+    pub fn schedule_rows(&self, out: &Func, width: i32, target: &Target) {
+        in_rows(out, width);
+        out.vectorize(self.word);
+        self.schedule(out, target);
+    }
+
+    pub fn schedule(&self, out: &Func, target: &Target) {
+        if target.gpu().is_some() { self.schedule_gpu(out) } else { self.schedule_cpu(out, target) }
+    }
+
+    /// A thread takes a group of hashes. Keccak runs across them, a hash in each vector lane. The
+    /// walk takes one step of each in turn, and so has a read in flight for every one.
+    fn schedule_cpu(&self, out: &Func, target: &Target) {
+        let (n, word, [group, burst, lane]) = (self.n, self.word, vars(["group", "burst", "lane"]));
+        // The mixes of a group fill half of a small first-level cache.
+        let size = 2048 / self.walk.as_ref().map_or(crate::PAGE_WORDS, |walk| walk.width);
+        out.split_with(n, group, n, size, TailStrategy::GuardWithIf).parallel(group);
+        for kept in &self.kept {
+            kept.compute_at(out, group);
+        }
+        // Narrow vectors have too few registers, and no rotation.
+        let lanes = Some(target.natural_vector_size(Type::U64)).filter(|&n| n >= 4).unwrap_or(1);
+        for Digest { state, words, width } in &self.digests {
+            words.compute_at(out, group).bound(word, 0, *width);
+            words.split_with(n, n, lane, lanes, TailStrategy::RoundUp);
+            words.reorder((lane, word, n)).vectorize(lane).unroll(word);
+            state.compute_at(words, n).vectorize(n).update(0).vectorize(n);
+        }
+        if let Some(Walk { mix, side, domain, table, .. }) = &self.walk {
+            mix.compute_at(out, group).vectorize(word).unroll(*side);
+            let steps = mix.update(0);
+            steps.split_with(n, burst, n, BURST, TailStrategy::GuardWithIf);
+            steps.reorder((domain.x(), n, burst, domain.y())).vectorize(domain.x());
+            steps.prefetch(table, burst, domain.y(), 1);
+        }
+    }
+
+    /// A block takes a group of hashes, and Keccak has a thread for each. In the walk, neighbouring
+    /// threads share a row, so that it is one access to memory, and each serves several hashes.
+    fn schedule_gpu(&self, out: &Func) {
+        let (n, word, [group, part, turn]) = (self.n, self.word, vars(["group", "part", "turn"]));
+        out.split_with(n, group, n, BLOCK, TailStrategy::GuardWithIf);
+        out.gpu_blocks(group).gpu_threads(n);
+        for kept in &self.kept {
+            kept.compute_at(out, group).gpu_threads(n);
+        }
+        for Digest { state, words, width } in &self.digests {
+            words.compute_at(out, group).bound(word, 0, *width).unroll(word).gpu_threads(n);
+            state.compute_at(words, n);
+        }
+        if let Some(Walk { mix, side, domain, width, .. }) = &self.walk {
+            // Without a guard between them, a thread's loads are all in flight at once.
+            mix.compute_at(out, group).bound_extent(n, BLOCK).unroll(*side);
+            let (steps, [piece, place]) = (mix.update(0), vars(["piece", "place"]));
+            mix.split(word, part, word, LOAD_WORDS).split(n, n, turn, width / LOAD_WORDS);
+            mix.reorder((word, *side, turn, part, n)).vectorize(word).gpu_threads((part, n));
+            steps.split(domain.x(), piece, place, LOAD_WORDS).split(n, n, turn, width / LOAD_WORDS);
+            steps.reorder((place, turn, piece, n, domain.y())).vectorize(place).unroll(turn);
+            steps.gpu_threads((piece, n));
+        }
+    }
+}
