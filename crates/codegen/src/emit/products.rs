@@ -27,17 +27,29 @@ impl Emitter<'_> {
         }
     }
 
-    /// The low 16 bits of `e`, if it is `(a * b) >> 16` for factors of one 16-bit type.
+    /// The low 16 bits of `e`, if it is `(a * b) >> 16` for factors of one 16-bit type, or
+    /// `(a * b + (1 << 14)) >> 15` for signed ones.
     pub(super) fn high_product(&mut self, e: ExprId) -> Option<Value> {
         let (ir, lanes) = (self.ir, self.ir.ty(e).lanes);
-        let (product, count) = ir.as_binary(e, BinOp::Shr)?;
-        let (a, b) = ir.as_binary(product, BinOp::Mul).filter(|_| ir.as_int(count) == Some(16))?;
+        let (shifted, count) = ir.as_binary(e, BinOp::Shr)?;
+        let (product, types): (_, &[Scalar]) = match ir.as_int(count)? {
+            16 => (shifted, &[Scalar::U16, Scalar::I16]),
+            15 if self.cpu.isa != Isa::Sse2 => {
+                let (product, half) = ir.as_binary(shifted, BinOp::Add)?;
+                (ir.as_int(half) == Some(1 << 14)).then_some((product, &[Scalar::I16][..]))?
+            }
+            _ => return None,
+        };
+        let (a, b) = ir.as_binary(product, BinOp::Mul)?;
         let holds = |ty: &Scalar| ty.range().contains(ir.range(a).union(ir.range(b)));
-        let narrow = [Scalar::U16, Scalar::I16].into_iter().find(holds)?;
+        let narrow = types.iter().copied().find(holds)?;
         let width = (self.x86_vector_bytes()? / 2).min(lanes);
-        let sign = if narrow.is_signed() { "" } else { "u" };
+        let (rounds, sign) = (product != shifted, if narrow.is_signed() { "" } else { "u" });
         let name = match width {
             _ if ir.scalar(e).bits() < 32 || !lanes.is_multiple_of(width) => return None,
+            8 if rounds => "llvm.x86.ssse3.pmul.hr.sw.128".to_owned(),
+            16 if rounds => "llvm.x86.avx2.pmul.hr.sw".to_owned(),
+            32 if rounds => "llvm.x86.avx512.pmul.hr.sw.512".to_owned(),
             8 => format!("llvm.x86.sse2.pmulh{sign}.w"),
             16 => format!("llvm.x86.avx2.pmulh{sign}.w"),
             32 => format!("llvm.x86.avx512.pmulh{sign}.w.512"),

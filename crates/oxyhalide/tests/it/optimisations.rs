@@ -74,6 +74,15 @@ fn the_high_half_of_a_product_is_one_instruction() {
 }
 
 #[test]
+fn a_rounded_product_of_fractions_is_one_instruction() {
+    let ([x, y], src) = (vars(["x", "y"]), noise("src", |v| (v * 9) as i16));
+    // The square of the least value is the one product that wraps.
+    let factor = |dx: i32| i32(select(eq(y, 1), i16(i16::MIN), src.at((x + dx, y))));
+    let out = func("out", (x, y), i16((factor(0) * factor(1) + (1 << 14)) >> 15));
+    check(out.vectorize_by(x, 64), "vpmulhrsw");
+}
+
+#[test]
 fn a_tent_of_weights_takes_one_product() {
     let ([x, y], src) = (vars(["x", "y"]), noise("src", |v| v as i16));
     let terms = [11, 12, 13, 12, 11].into_iter().zip(0..).map(|(k, i)| src.at((x + i, y)) * k);
