@@ -59,7 +59,12 @@ impl Intervals {
                 return Some(Ends { lo, hi });
             }
             Op::Cast if ir.scalar(args[0]).is_float() => {
-                return self.cast_from_float(ir, args[0], ty);
+                let Some(only) = self.only_value(ir, args[0]).filter(|_| is_moderate(ty.range()))
+                else {
+                    return self.cast_from_float(ir, args[0], ty);
+                };
+                let whole = ir.cast(ty, only);
+                return Some(Interval::point(ir.cast(Scalar::Index, whole)).into());
             }
             Op::Cast if ir.scalar(args[0]) != Scalar::Bool => {
                 let source = self.integer(ir, args[0]);

@@ -8,7 +8,7 @@ mod integer;
 
 pub use float::FloatInterval;
 
-use crate::{BinOp, ExprId, ExprMap, Ir, Op, Scalar, UnOp, VarId};
+use crate::{BinOp, ExprId, ExprMap, Ir, Op, Scalar, Substitution, UnOp, VarId};
 
 /// The end of a 16-bit type. No region that far from the origin is there by design.
 const GIVING_UP: i128 = i16::MAX as i128;
@@ -107,6 +107,17 @@ impl Intervals {
 
     fn is_fixed(&self, ir: &Ir, e: ExprId) -> bool {
         !ir.depends_on_any(e, &self.vars) && (ir.is_pure(e) || !self.reads_vary)
+    }
+
+    /// The value of `e`, if it reads nothing and each of its variables has a single one.
+    fn only_value(&self, ir: &mut Ir, e: ExprId) -> Option<ExprId> {
+        let mut values = Vec::new();
+        for &var in self.vars.iter().filter(|&&var| ir.depends_on(e, var)) {
+            let Ends { lo, hi } = self.integers[&ir.var(var)];
+            values.push((var, lo.filter(|_| lo == hi)?));
+        }
+        let plain = ir.is_pure(e).then(|| ir.strip(Op::Likely, e, &mut ExprMap::default()))?;
+        Some(Substitution::new(ir, values).apply(ir, plain))
     }
 
     pub fn truth(&mut self, ir: &mut Ir, e: ExprId) -> Truth {

@@ -152,17 +152,17 @@ fn flatten(
     result
 }
 
-/// Serial loops over a region, the innermost in steps of `step`.
+/// Serial loops over a region, each in steps of its entry in `steps`, or else of 1.
 pub(super) fn for_each_point(
     ir: &mut Ir,
     region: &[Interval],
-    step: i64,
+    steps: &[i64],
     body: impl FnOnce(&mut Ir, &[ExprId]) -> Stmt,
 ) -> Stmt {
     let zero = ir.index(0);
     let (mut loops, mut at) = (Vec::new(), Vec::new());
     for (d, dim) in region.iter().enumerate() {
-        let (extent, step) = (dim.extent(ir), ir.index(if d == 0 { step } else { 1 }));
+        let (extent, step) = (dim.extent(ir), ir.index(steps.get(d).copied().unwrap_or(1)));
         let end = ir.div_ceil(extent, step);
         let last = ir.offset(end, -1);
         let var = ir.new_bounded_var("point", zero, last);

@@ -79,15 +79,10 @@ impl Tree<'_, '_> {
         let region: Region =
             read.into_iter().flatten().map(|dim| dim.map(|e| later.apply(ir, e))).collect();
         let hints = layouts.iter().map(|layout| {
-            let stride = layout
-                .dims
-                .first()
-                .and_then(|dim| ir.as_i64(dim.stride))
-                .unwrap_or(64)
-                .abs()
-                .max(1);
-            let step = (64 / (stride * i64::from(ir.buffer(layout.buf).ty.bytes()))).max(1);
-            for_each_point(ir, &region, step, |ir, at| Stmt::Prefetch {
+            let line = 64 / i64::from(ir.buffer(layout.buf).ty.bytes());
+            let step = |stride| ir.as_i64(stride).map_or(1, |n| (line / n.abs().max(1)).max(1));
+            let steps: Vec<_> = layout.dims.iter().map(|dim| step(dim.stride)).collect();
+            for_each_point(ir, &region, &steps, |ir, at| Stmt::Prefetch {
                 buf: layout.buf,
                 index: layout.index(ir, at),
             })

@@ -64,10 +64,10 @@ impl Tree<'_, '_> {
             let (ir, buf) = (&mut self.cx.ir, flags.layout.buf);
             let zero = ir.index(0);
             let all = Interval::from_extent(ir, zero, flags.size);
-            let clear = for_each_point(ir, &[all], 1, |ir, at| {
+            let clear = for_each_point(ir, &[all], &[], |ir, at| {
                 Store::new(buf, at[0], ir.boolean(false)).into()
             });
-            let set = for_each_point(ir, &flags.region, 1, |ir, at| {
+            let set = for_each_point(ir, &flags.region, &[], |ir, at| {
                 Store::new(buf, flags.layout.index(ir, at), ir.boolean(true)).into()
             });
             body = Stmt::Allocate {

@@ -101,6 +101,27 @@ fn indices_that_are_not_computed_yet_are_not_followed() {
 }
 
 #[test]
+fn a_strip_of_small_pixels_takes_one_hint_for_each_cache_line() {
+    let [c, x, y] = vars(["c", "x", "y"]);
+    let src = image("src", [4, 32, 3], |[c, x, y]| (c + 5 * x + y) as u8);
+    src.dim(1).set_stride(4);
+    let out = func("out", (c, x, y), src.at((c, x, y)) + 1);
+    out.bound(c, 0, 4).bound(x, 0, 32).prefetch(&src, y, y, 1);
+    assert_eq!(hints(&out), 2);
+    Checked::new(&out).run(&[4, 32, 3]);
+}
+
+#[test]
+fn a_window_that_starts_at_a_rounded_float_has_a_constant_size() {
+    let (x, step) = (Var::new("x"), Param::with_value("step", -1.7f32));
+    let squares = func("squares", x, x * x);
+    let first = clamp(i32(floor(f32(x) * &step)), -1000, 1000);
+    let out = func("out", x, squares.at(&first) + squares.at(first + 2));
+    squares.compute_at(&out, x).unroll(x);
+    Checked::new(&out).run(&[37]);
+}
+
+#[test]
 fn a_divisor_that_a_loop_does_not_change_becomes_a_product() {
     let edges = [0, 1, 2, 3, 7, 65_536, 8_388_593, (1 << 31) - 1, 1 << 31, !2, !1, u32::MAX];
     let nearby: Vec<u32> = edges.iter().flat_map(|&n| [n, n.wrapping_mul(3), !n / 7 * 7]).collect();
