@@ -7,22 +7,13 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
-from ._func import Func
 from ._generator import REGISTRY, GeneratorContext, create_generator
-from ._library import EXTENSIONS, Module, OutputFileType, PathLike
+from ._library import EXTENSIONS, Module, OutputFileType, PathLike, runtime_module
 from ._native import HalideError
 from ._target import Target
-from ._target_names import TargetFeature
 
 # Halide's older names for the kinds of file.
 _ALIASES = {"o": "object", "h": "c_header", "cpp": "c_source", "html": "stmt_html"}
-
-
-def _runtime(target: Target) -> Module:
-    """Every library holds the whole runtime, so this is one whose function does next to nothing."""
-    zero = Func("runtime_marker")
-    zero[()] = 0
-    return zero.compile_to_module([], target=target.without_feature(TargetFeature.NoRuntime))
 
 
 def compile_standalone_runtime(
@@ -31,7 +22,7 @@ def compile_standalone_runtime(
     """Writes what libraries with the feature `no_runtime` lack, by default as an object file."""
     is_several = isinstance(outputs, Mapping)
     files = outputs if isinstance(outputs, Mapping) else {OutputFileType.object: outputs}
-    _runtime(target).compile(files)
+    runtime_module(target).compile(files)
     return files if is_several else None
 
 
@@ -79,7 +70,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         jobs = []
         if options.r:
             linkable = [kind for kind in kinds if kind in ("object", "static_library")]
-            jobs.append((_runtime(targets[-1]), options.r, linkable))
+            jobs.append((runtime_module(targets[-1]), options.r, linkable))
         if name:
             function = options.f or name.replace(".", "_")
             jobs.append((_generate(name, function, targets, params), options.n or function, kinds))

@@ -14,7 +14,7 @@ from ._enums import Choice
 from ._errors import halide_error
 from ._param import ArgumentLike, to_argument
 from ._target import Target, get_target_from_environment
-from ._target_names import TargetOS
+from ._target_names import TargetFeature, TargetOS
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Arguments: TypeAlias = Iterable[ArgumentLike]
@@ -110,13 +110,25 @@ class Module:
         for path, contents in [(path, self._contents(kind)) for kind, path in outputs.items()]:
             Path(path).write_bytes(contents)
 
-    def _write_beside(self, prefix: PathLike, kinds: Iterable[str]) -> list[str]:
-        """Writes files that are named as Halide names them, and returns those names."""
+    def _path(self, prefix: PathLike, kind: str) -> str:
+        """The name that Halide gives such a file."""
+        extension = EXTENSIONS[_check_kind(kind)]
         renamed = _ON_WINDOWS if self.target().os == TargetOS.Windows else {}
-        extensions = {kind: EXTENSIONS[_check_kind(kind)] for kind in kinds}
-        paths = {k: os.fspath(prefix) + renamed.get(end, end) for k, end in extensions.items()}
+        return os.fspath(prefix) + renamed.get(extension, extension)
+
+    def _write_beside(self, prefix: PathLike, kinds: Iterable[str]) -> list[str]:
+        paths = {kind: self._path(prefix, kind) for kind in kinds}
         self._write(paths)
         return list(paths.values())
+
+
+def runtime_module(target: Target) -> Module:
+    """Every library holds the whole runtime, so this is one whose function does next to nothing."""
+    from ._func import Func  # It imports this file.
+
+    zero = Func("runtime_marker")
+    zero[()] = 0
+    return zero.compile_to_module([], target=target.without_feature(TargetFeature.NoRuntime))
 
 
 class _Writer(Protocol):
@@ -154,13 +166,18 @@ class AheadOfTime:
     def _native_pipeline(self) -> _native.Pipeline:
         raise NotImplementedError
 
+    def _module_for(
+        self, arguments: Arguments, targets: Sequence[Target], fn_name: str = ""
+    ) -> Module:
+        pipeline, arguments = self._native_pipeline(), list(arguments)
+        name = fn_name or pipeline.outputs()[0].name().replace("$", "_")
+        return Module(name, [(pipeline, arguments, target) for target in targets])
+
     def compile_to_module(
         self, arguments: Arguments, fn_name: str = "", target: Target | None = None
     ) -> Module:
         """A `Module`, which later edits leave be."""
-        pipeline = self._native_pipeline()
-        name = fn_name or pipeline.outputs()[0].name().replace("$", "_")
-        return Module(name, [(pipeline, arguments, _or_default(target))])
+        return self._module_for(arguments, [_or_default(target)], fn_name)
 
     def compile_to(
         self,
@@ -197,11 +214,39 @@ class AheadOfTime:
     def compile_to_multitarget_static_library(
         self, filename_prefix: PathLike, arguments: Arguments, targets: Sequence[Target]
     ) -> None:
-        """The same, with code for each target. The function is named after the files."""
-        pipeline, arguments = self._native_pipeline(), list(arguments)
-        variants = [(pipeline, arguments, target) for target in targets]
-        module = Module(Path(filename_prefix).name, variants)
+        """The same, with code for each target."""
+        module = self._module_for(arguments, targets)
         module._write_beside(filename_prefix, ["c_header", "static_library"])
+
+    def compile_to_multitarget_object_files(
+        self,
+        filename_prefix: PathLike,
+        arguments: Arguments,
+        targets: Sequence[Target],
+        suffixes: Sequence[str],
+    ) -> None:
+        """Writes `PREFIX.h`, `PREFIX-SUFFIX.o` for each target, `PREFIX_wrapper.o` that chooses
+        among those and, unless they have `no_runtime`, `PREFIX_runtime.o`. Without suffixes, the
+        targets' names serve. A single target gives `PREFIX.h` and `PREFIX.o`.
+        """
+        targets = [expect(target, Target) for target in targets]
+        names = [expect(name, str) for name in suffixes] or [t.to_string() for t in targets]
+        if not len(targets) == len(names) == len(set(names)):
+            raise halide_error(
+                f"{len(targets)} targets cannot have the suffixes {names}",
+                "give each target a suffix of its own, or give none",
+            )
+        if len(targets) == 1:
+            return self.compile_to_file(filename_prefix, arguments, target=targets[0])
+        bare = [target.with_feature(TargetFeature.NoRuntime) for target in targets]
+        module = self._module_for(arguments, bare)
+        stems = ["_wrapper", *(f"-{name}" for name in names)]
+        objects = dict(zip(stems, module._library.separate_objects(), strict=True))
+        if targets != bare:
+            objects["_runtime"] = runtime_module(targets[-1])._contents("object")
+        module._write_beside(filename_prefix, ["c_header"])
+        for stem, contents in objects.items():
+            Path(module._path(os.fspath(filename_prefix) + stem, "object")).write_bytes(contents)
 
     compile_to_assembly = _writer("assembly", "the library as assembly")
     compile_to_bitcode = _writer("bitcode", "the library as LLVM's bitcode")

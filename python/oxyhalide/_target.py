@@ -62,13 +62,13 @@ class Target:
     - `Target()` is unknown, which `realize` takes to mean the default.
     """
 
-    __slots__ = ("os", "arch", "bits", "processor_tune", "_features", "_vector_bits")
+    __slots__ = ("os", "arch", "bits", "processor_tune", "_features", "_vector_bits", "_from_host")
 
     def __init__(self, *parts: Any) -> None:
         self.os, self.arch, self.bits = TargetOS.OSUnknown, TargetArch.ArchUnknown, 0
         self.processor_tune = TargetProcessorTune.TuneGeneric
         self._features: set[Feature] = set()
-        self._vector_bits = 0
+        self._vector_bits, self._from_host = 0, False
         if len(parts) == 1:
             self._parse(expect(parts[0], str).strip() or "host")
         elif 3 <= len(parts) <= 5:
@@ -86,6 +86,7 @@ class Target:
         first, *rest = words = text.split("-")
         if first == "host":
             self._parse(_native.host_target())
+            self._from_host = True
             levels = [level for level in _X86_LEVELS if level[-1] in self._features]
             for level in _X86_LEVELS[: _X86_LEVELS.index(levels[0])] + levels if levels else []:
                 self._features.update(level)
@@ -112,7 +113,7 @@ class Target:
 
     def _copy(self) -> Target:
         copy = Target(self.os, self.arch, self.bits, self.processor_tune, self._features)
-        copy._vector_bits = self._vector_bits
+        copy._vector_bits, copy._from_host = self._vector_bits, self._from_host
         return copy
 
     @staticmethod
@@ -225,11 +226,15 @@ class Target:
             return False
         return True
 
-    def _native_text(self, omitted: Iterable[Feature] = ()) -> str:
-        """The same target, as the Rust crate spells it."""
+    def _native_text(self, omitted: Iterable[Feature] = (), *, stays_here: bool = False) -> str:
+        """The same target, as the Rust crate spells it.
+
+        `host` there means every instruction of this processor, which a library that may leave the
+        machine gets only if it was asked for by that name.
+        """
         host, features = _host(), self._features - _HINTS - set(omitted)
         is_host = (self.arch, self.bits, self.os) == (host.arch, host.bits, host.os)
-        if is_host and features >= host._features:
+        if is_host and (stays_here or self._from_host) and features >= host._features:
             words, features = ["host"], features - host._features
         else:
             words = [self.arch.word, str(self.bits), self.os.word]
@@ -279,7 +284,7 @@ def get_jit_target_from_environment() -> Target:
 def jit_text(target: Target | None) -> str:
     if target is None or expect(target, Target) == Target():
         target = get_jit_target_from_environment()
-    return target._native_text(_LIBRARY_ONLY)
+    return target._native_text(_LIBRARY_ONLY, stays_here=True)
 
 
 def target_feature_for_device_api(device: DeviceAPI) -> Feature:

@@ -60,4 +60,8 @@ impl Library {
         let kind = named(KINDS, kind)?;
         detached(py, || self.0.contents(kind))
     }
+
+    fn separate_objects(&self, py: Python<'_>) -> PyResult<Vec<Vec<u8>>> {
+        detached(py, || self.0.separate_objects())
+    }
 }

@@ -1,6 +1,7 @@
 """Libraries for C and C++, written from Python."""
 
 import ctypes
+import platform
 import shutil
 import subprocess
 import sys
@@ -134,12 +135,73 @@ def test_each_method_writes_its_files(tmp_path, monkeypatch):
         "a.h": b"int brighter(uint8_t offset_value, ",
         "a.html": b"<pre>",
         "b.o": b"\x7fELF",
-        "both.h": b"int both(",
+        "both.h": b"int brighter(",
         "both.a": b"x86-64-linux-avx2,x86-64-linux",
         "runtime.o": b"halide_do_par_for",
     }
     assert {path.name for path in tmp_path.iterdir()} == set(expected)
     assert [name for name, text in expected.items() if text not in Path(name).read_bytes()] == []
+
+
+def test_a_target_that_is_spelled_out_is_never_taken_for_the_host(tmp_path):
+    (out, arguments), host = brighter(), hl.get_host_target()
+    for target, is_host in [(host, True), (hl.Target(host.to_string()), False)]:
+        out.compile_to_object(tmp_path / "a.o", arguments, target)
+        assert (b"was compiled for `host`" in (tmp_path / "a.o").read_bytes()) == is_host
+
+
+def write_objects(module, folder, targets, suffixes):
+    x, out = module.Var("x"), module.Func("ramp")
+    out[x] = module.f32(x) * module.f32(0.1) - 1
+    out.parallel(x)
+    folder.mkdir()
+    targets = [module.Target(target) for target in targets]
+    out.compile_to_multitarget_object_files(str(folder / "lib"), [], targets, suffixes)
+    return sorted(path.name for path in folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("targets", "suffixes"),
+    [
+        (["x86-64-linux-sse41", "x86-64-linux"], []),
+        (["x86-64-windows-sse41", "x86-64-windows"], ["new", "old"]),
+        (["x86-64-linux-sse41-no_runtime", "x86-64-linux-no_runtime"], ["new", "old"]),
+        (["arm-64-linux"], ["only"]),
+    ],
+)
+def test_objects_for_several_targets_have_halides_names(targets, suffixes, halide, tmp_path):
+    ours = write_objects(hl, tmp_path / "ours", targets, suffixes)
+    assert ours == write_objects(halide, tmp_path / "theirs", targets, suffixes)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the targets are x86")
+def test_the_wrapper_calls_the_object_that_suits_the_processor(cc, tmp_path):
+    qemu, folder = shutil.which("qemu-x86_64") or absent("qemu-x86_64"), tmp_path / "objects"
+    targets = ["x86-64-linux-avx2-fma", "x86-64-linux-avx2-f16c-fma", "x86-64-linux"]
+    files = write_objects(hl, folder, targets, ["fused", "again", "plain"])
+    program = """
+        #include "lib.h"
+        #include <stdio.h>
+        int main(void) {
+            float values[11];
+            halide_dimension_t dim = {0, 11, 1, 0};
+            halide_buffer_t out = {0, 0, (uint8_t *)values, 0, {halide_type_float, 32, 1}, 1, &dim};
+            if (ramp(&out)) return 1;
+            printf("%a", values[10]);
+        }
+    """
+    (folder / "main.c").write_text(textwrap.dedent(program))
+    run(folder, cc, "main.c", *(name for name in files if name != "lib.h"), "-lpthread", "-lm")
+    # Only a fused 10 * 0.1 - 1 keeps the error of 0.1.
+    assert run(folder, qemu, "-cpu", "Haswell", "./a.out") == "0x1p-26"
+    assert run(folder, qemu, "-cpu", "Nehalem", "./a.out") == "0x0p+0"
+    assert b"oxy_avx2_body" in (folder / "lib-fused.o").read_bytes()
+    assert b"oxy_avx2_body" not in (folder / "lib_wrapper.o").read_bytes()
+
+    for index, suffixes in enumerate([["one"], ["a", "b", "a"]]):
+        with pytest.raises(hl.HalideError, match="3 targets cannot have the suffixes"):
+            write_objects(hl, tmp_path / str(index), targets, suffixes)
+        assert not any((tmp_path / str(index)).iterdir())
 
 
 def test_mistakes_name_the_line_and_write_nothing(tmp_path):

@@ -47,14 +47,48 @@ pub(super) fn portable(name: &str, variant: &Variant, checks: &[Check]) -> Resul
     Ok(source.finish(&variant.slots, "c", &choice))
 }
 
+/// Defines the variant's `_call`, for a kernel in machine code.
+fn linked(source: &mut Source, variant: &Variant, checks: &[Check]) -> Result<()> {
+    let prefix = variant.prefix();
+    _ = writeln!(source.text, "int32_t {prefix}_bounds(void *, const uint64_t *, int64_t *);");
+    _ = writeln!(source.text, "int32_t {prefix}_body(void *, const uint64_t *);");
+    source.variant(variant, checks, &prefix)
+}
+
 /// For kernels in machine code, the newest instruction set first.
-pub(super) fn native(name: &str, variants: &[(&Variant, Vec<Check>)]) -> Result<String> {
-    let (mut source, mut choice, mut targets) = (Source::new(name), String::new(), Vec::new());
-    for (variant, checks) in variants {
-        let prefix = variant.prefix();
-        _ = writeln!(source.text, "int32_t {prefix}_bounds(void *, const uint64_t *, int64_t *);");
-        _ = writeln!(source.text, "int32_t {prefix}_body(void *, const uint64_t *);");
-        source.variant(variant, checks, &prefix)?;
+pub(super) fn native(name: &str, variants: &[Variant], checks: &[Vec<Check>]) -> Result<String> {
+    let mut source = Source::new(name);
+    for (variant, checks) in variants.iter().zip(checks) {
+        linked(&mut source, variant, checks)?;
+    }
+    Ok(choose(source, variants, |variant| format!("{}_call", variant.prefix())))
+}
+
+/// What an object that has only this variant exports.
+pub(super) fn variant_symbol(name: &str, variant: &Variant) -> String {
+    format!("{}_of_{name}", variant.prefix())
+}
+
+pub(super) fn variant_alone(name: &str, variant: &Variant, checks: &[Check]) -> Result<String> {
+    let (mut source, symbol) = (Source::new(name), variant_symbol(name, variant));
+    linked(&mut source, variant, checks)?;
+    let call = format!("return {}_call(oxy_given);", variant.prefix());
+    Ok(source.text + &format!("int {symbol}(void **oxy_given) {{ {call} }}\n"))
+}
+
+/// For variants that are in other objects.
+pub(super) fn choice_alone(name: &str, variants: &[Variant]) -> String {
+    let mut source = Source::new(name);
+    for variant in variants {
+        _ = writeln!(source.text, "int {}(void **);", variant_symbol(name, variant));
+    }
+    choose(source, variants, |variant| variant_symbol(name, variant))
+}
+
+/// Adds the exported functions, which call the first variant that the processor can run.
+fn choose(source: Source, variants: &[Variant], callee: impl Fn(&Variant) -> String) -> String {
+    let (name, mut choice, mut targets) = (source.name, String::new(), Vec::new());
+    for variant in variants {
         // As `c/processor.c` counts.
         let level = match variant.target.cpu().isa {
             Isa::Sse41 | Isa::RiscVVector => 1,
@@ -63,10 +97,14 @@ pub(super) fn native(name: &str, variants: &[(&Variant, Vec<Check>)]) -> Result<
             Isa::Avx512 => 4,
             _ => 0,
         };
-        _ = writeln!(choice, "  if (oxy_level() >= {level}) return {prefix}_call(oxy_given);");
+        _ = writeln!(
+            choice,
+            "  if (oxy_level() >= {level}) return {}(oxy_given);",
+            callee(variant)
+        );
         targets.push(variant.target.to_string());
     }
-    let (first, targets) = (variants[0].0, targets.join(","));
+    let (first, targets) = (&variants[0], targets.join(","));
     let context = if first.target.user_context { "*(void **)oxy_given[0]" } else { "NULL" };
     let refusal = quoted(&format!(
         "`{name}` was compiled for `{targets}`, and this processor is older\n\
@@ -76,7 +114,7 @@ pub(super) fn native(name: &str, variants: &[(&Variant, Vec<Check>)]) -> Result<
         choice,
         "  halide_error({context}, {refusal});\n  return halide_error_code_generic_error;"
     );
-    Ok(source.finish(&first.slots, &targets, &choice))
+    source.finish(&first.slots, &targets, &choice)
 }
 
 impl Source<'_> {

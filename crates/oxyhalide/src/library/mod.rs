@@ -43,6 +43,8 @@ pub struct Library {
     name: String,
     /// The newest instruction set first.
     variants: Vec<Variant>,
+    /// That of each target, in the order given.
+    given: Vec<Isa>,
     object: OnceLock<Vec<u8>>,
 }
 
@@ -60,8 +62,9 @@ impl Library {
     ) -> Result<Library> {
         here(|| {
             names::check_function(name)?;
-            let variant = Variant::new(name, pipeline, inputs.into_vec(), target)?;
-            Ok(Library { name: name.to_owned(), variants: vec![variant], object: OnceLock::new() })
+            let variants = vec![Variant::new(name, pipeline, inputs.into_vec(), target)?];
+            let given = vec![target.cpu().isa];
+            Ok(Library { name: name.to_owned(), variants, given, object: OnceLock::new() })
         })
     }
 
@@ -91,9 +94,10 @@ impl Library {
                 refuse!(Argument, "`{}` takes other arguments for `{target}` than for `{}`",
                     self.name, first.target; "give every target the same types, in the same order");
             }
-            if self.variants.iter().all(|known| known.target.cpu().isa != target.cpu().isa) {
+            if !self.given.contains(&target.cpu().isa) {
                 self.variants.push(variant);
             }
+            self.given.push(target.cpu().isa);
             self.variants.sort_by_key(|variant| std::cmp::Reverse(variant.target.cpu().isa));
             Ok(Library { object: OnceLock::new(), ..self })
         })
@@ -119,19 +123,42 @@ impl Library {
     }
 
     fn machine_code(&self, emit: Emit) -> Result<Vec<u8>> {
-        let target = &self.plainest().target;
-        let (base, mut parts, mut kernels) = (baseline(target.cpu()), Vec::new(), Vec::new());
+        let (mut parts, mut all_checks) = (Vec::new(), Vec::new());
         for variant in &self.variants {
             let Code { text, checks } = variant.parts(self.variants.len() == 1)?;
             parts.extend(text);
-            kernels.push((variant, checks));
+            all_checks.push(checks);
         }
-        let source = support::translated(target, &entry::native(&self.name, &kernels)?);
-        let text = c_to_llvm(&source, &base);
-        for text in [text, support::primitives(&base)] {
-            parts.push(Part { text, cpu: base.clone(), is_support: true });
-        }
-        combine(parts, &base, &self.exports(), emit)
+        let entry = entry::native(&self.name, &self.variants, &all_checks)?;
+        with_support(parts, &self.plainest().target, &entry, &self.exports(), emit)
+    }
+
+    /// The library as several objects that are linked together: the one that chooses, and then one
+    /// for each target in the order given. Only the first can have the runtime.
+    ///
+    /// The object of a target whose instruction set came earlier is empty.
+    #[track_caller]
+    pub fn separate_objects(&self) -> Result<Vec<Vec<u8>>> {
+        here(|| {
+            let (name, shared) = (&self.name, &self.plainest().target);
+            let choice = entry::choice_alone(name, &self.variants);
+            let first = with_support(Vec::new(), shared, &choice, &self.exports(), Emit::Object)?;
+            let (mut objects, mut bare) = (vec![first], shared.clone());
+            bare.no_runtime = true;
+            for (index, isa) in self.given.iter().enumerate() {
+                let variant = self.variants.iter().find(|v| v.target.cpu().isa == *isa);
+                objects.push(match variant.filter(|_| !self.given[..index].contains(isa)) {
+                    Some(variant) => {
+                        let Code { text, checks } = variant.parts(self.variants.len() == 1)?;
+                        let entry = entry::variant_alone(name, variant, &checks)?;
+                        let symbol = entry::variant_symbol(name, variant);
+                        with_support(text, &bare, &entry, &[symbol], Emit::Object)?
+                    }
+                    None => combine(Vec::new(), &baseline(shared.cpu()), &[], Emit::Object)?,
+                });
+            }
+            Ok(objects)
+        })
     }
 
     fn object(&self) -> Result<Vec<u8>> {
@@ -140,6 +167,22 @@ impl Library {
         }
         Ok(self.object.get().cloned().unwrap_or_default())
     }
+}
+
+/// One file of some kernels, the support code and `entry`, which is C.
+fn with_support(
+    mut parts: Vec<Part>,
+    target: &Target,
+    entry: &str,
+    exports: &[String],
+    emit: Emit,
+) -> Result<Vec<u8>> {
+    let base = baseline(target.cpu());
+    let text = c_to_llvm(&support::translated(target, entry), &base);
+    for text in [text, support::primitives(&base)] {
+        parts.push(Part { text, cpu: base.clone(), is_support: true });
+    }
+    combine(parts, &base, exports, emit)
 }
 
 /// What runs before the processor is known.
