@@ -1,5 +1,9 @@
 //! Compiles a function for each thing that a generated module has to describe.
 
+#[cfg(feature = "bundled")]
+#[macro_use]
+#[path = "benches/jit/bundled.rs"]
+mod bundled;
 #[path = "tests/it/pipelines.rs"]
 mod pipelines;
 
@@ -38,6 +42,8 @@ fn main() -> Result<()> {
         Function::new(&func(AWKWARD, (), digits), params).doc("\"# */ \\")
     })?;
     kernels.write()?;
+    #[cfg(feature = "bundled")]
+    write_bundled()?;
 
     let mut strict = Kernels::new("strict")?;
     strict.strict_float().levels(&["avx2"])?.add("waves", |target| {
@@ -45,4 +51,22 @@ fn main() -> Result<()> {
         Function::new(&out, (gain, src))
     })?;
     strict.write()
+}
+
+#[cfg(feature = "bundled")]
+fn write_bundled() -> Result<()> {
+    let mut kernels = Kernels::new("bundled")?;
+    macro_rules! add {
+        ($name:ident = $new:expr; $($input:ident: $ty:ident $extents:expr),*;
+         $($param:ident = $value:expr),*; $($output:tt)*) => {
+            kernels.add(stringify!($name), |target| {
+                let pipeline = $new;
+                pipeline.schedule(target);
+                let inputs = vec![$(Argument::from(&pipeline.$input),)* $((&pipeline.$param).into()),*];
+                Function::new(&pipeline.out, inputs)
+            })?
+        };
+    }
+    for_bundled!(add);
+    kernels.write()
 }
