@@ -4,6 +4,7 @@
 //! Each time is the best of several calls into a buffer that already exists, taken in turn with
 //! the peer's. Each error is the greatest difference from a computation in `f64`, in levels.
 
+#[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../../../libs/imaging/tests/it/exact.rs"]
 mod exact;
 
@@ -12,27 +13,45 @@ use fast_image_resize as fir;
 use libblur::{BlurImage, BlurImageMut, ConvolutionMode, EdgeMode, EdgeMode2D, FastBlurChannels};
 use libblur::{GaussianBlurParams, ThreadingPolicy};
 use oxyhalide_imaging::{Kernel, Layout, gaussian_blur, resize};
+use std::cell::{LazyCell, RefCell};
 use std::num::NonZeroUsize;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 const LARGE: [usize; 2] = [4000, 3000];
 const SMALL: [usize; 2] = [1000, 750];
+const SIGMAS: [f64; 6] = [0.5, 1.0, 2.0, 3.0, 5.0, 10.0];
+const RESIZES: [[[usize; 2]; 2]; 6] = [
+    [LARGE, [200, 150]],
+    [LARGE, [850, 638]],
+    [LARGE, [2560, 1920]],
+    [SMALL, [128, 96]],
+    [SMALL, [500, 375]],
+    [SMALL, [3200, 2400]],
+];
+/// A race has at least this many rounds, and lasts at least this long.
 const ROUNDS: usize = 3;
+const RACE: Duration = Duration::from_millis(40);
 
 type Contender<'a> = &'a dyn Fn(&Picture<u8>, &mut Picture<u8>);
 
-/// The sample photograph, mirrored to fill `size`. Alpha runs smoothly from 64 to 255.
-fn photograph(size: [usize; 2], layout: Layout) -> Picture<u8> {
+/// The sample photograph, mirrored to fill `size`. Alpha is 255, or runs from 64 up to that.
+fn photograph(size: [usize; 2], layout: Layout, is_opaque: bool) -> Picture<u8> {
     let file = std::io::Cursor::new(include_bytes!("../../../samples/coffee.png"));
     let mut reader = png::Decoder::new(file).read_info().unwrap();
     let mut rgb = vec![0; reader.output_buffer_size().unwrap()];
     let frame = reader.next_frame(&mut rgb).unwrap();
     let (width, height) = (frame.width as usize, frame.height as usize);
-    let mirror = |at: usize, side: usize| (at % (2 * side)).min(2 * side - 1 - at % (2 * side));
-    Picture::from_fn(size, layout, |c, x, y| match c {
-        3 => 64 + mirror((x + y) / 4, 192) as u8,
-        _ => rgb[(mirror(y, height) * width + mirror(x, width)) * 3 + c],
-    })
+    let mirrored = |side: usize| (0..side).chain((0..side).rev()).cycle();
+    let mut samples = Vec::new();
+    for (y, row) in mirrored(height).take(size[1]).enumerate() {
+        for (x, column) in mirrored(width).take(size[0]).enumerate() {
+            samples.extend(&rgb[(row * width + column) * 3..][..3]);
+            let phase = (x + y) / 4 % 384;
+            let alpha = if is_opaque { 255 } else { 64 + phase.min(383 - phase) as u8 };
+            samples.extend((layout != Layout::Rgb).then_some(alpha));
+        }
+    }
+    Picture { size, layout, samples }
 }
 
 /// Prints our time and error, then each peer's and how many times as long it takes.
@@ -43,11 +62,13 @@ fn race(
     exact: impl Fn(usize, usize) -> Vec<f64>,
     contenders: &[Contender],
 ) {
-    let mut dst = Picture::from_fn(size, src.layout, |_, _, _| 0);
+    let layout = src.layout;
+    let mut dst = Picture { size, layout, samples: vec![0; size[0] * size[1] * layout.channels()] };
     let (mut best, mut errors) = (vec![f64::MAX; contenders.len()], Vec::new());
     let points: Vec<_> = (0..100).map(|i| (i * 7919 % size[0], i * 104_729 % size[1])).collect();
     let expected: Vec<_> = points.iter().map(|&(x, y)| exact(x, y)).collect();
-    for round in 0..ROUNDS {
+    let began = Instant::now();
+    for round in (0..).take_while(|&round| round < ROUNDS || began.elapsed() < RACE) {
         for (contender, best) in contenders.iter().zip(&mut best) {
             let start = Instant::now();
             contender(src, &mut dst);
@@ -59,7 +80,7 @@ fn race(
             }
         }
     }
-    print!("| {name} | {:.1} ms, {:.1} |", best[0], errors[0]);
+    print!("| {name} | {:.2} ms, {:.1} |", best[0], errors[0]);
     for (time, error) in best.iter().zip(errors).skip(1) {
         print!(" {:.2}x, {error:.1} |", time / best[0]);
     }
@@ -90,6 +111,24 @@ fn libblur(
     .unwrap();
 }
 
+/// libblur knows nothing of alpha, so this weighs the colours for it, with the other peer's code.
+fn premultiplied(
+    src: &Picture<u8>,
+    between: &mut Picture<u8>,
+    dst: &mut Picture<u8>,
+    blur: Contender,
+) {
+    use fir::images::{Image, ImageRef};
+    let ([width, height], ty) = (src.size.map(|side| side as u32), fir::PixelType::U8x4);
+    let (alpha, from) =
+        (fir::MulDiv::new(), ImageRef::new(width, height, &src.samples, ty).unwrap());
+    let mut to = Image::from_slice_u8(width, height, &mut between.samples, ty).unwrap();
+    alpha.multiply_alpha(&from, &mut to).unwrap();
+    blur(between, dst);
+    let mut result = Image::from_slice_u8(width, height, &mut dst.samples, ty).unwrap();
+    alpha.divide_alpha_inplace(&mut result).unwrap();
+}
+
 fn main() {
     let mut args = std::env::args().skip(1);
     let threads: NonZeroUsize =
@@ -98,20 +137,36 @@ fn main() {
     oxyhalide_imaging::set_thread_count(threads.get());
     rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global().unwrap();
 
-    // libblur does not multiply by alpha, so its like is `PremultipliedRgba`.
     println!("| Blur | oxyhalide | libblur, exact | libblur, fixed point |");
-    for layout in [Layout::Rgb, Layout::PremultipliedRgba, Layout::Rgba] {
-        let src = photograph(LARGE, layout);
-        for sigma in [1.0, 2.0, 3.0, 10.0] {
-            let name = format!("{layout:?}, sigma {sigma}");
+    let pictures = [
+        ("RGB", Layout::Rgb, true),
+        ("Premultiplied RGBA", Layout::PremultipliedRgba, false),
+        ("Opaque RGBA", Layout::Rgba, true),
+        ("Translucent RGBA", Layout::Rgba, false),
+    ];
+    for ((label, layout, is_opaque), size) in
+        pictures.into_iter().flat_map(|p| [(p, LARGE), (p, SMALL)])
+    {
+        let src = LazyCell::new(|| photograph(size, layout, is_opaque));
+        let between =
+            LazyCell::new(|| RefCell::new(Picture { samples: src.samples.clone(), ..*src }));
+        let between = &between;
+        for sigma in SIGMAS {
+            let name = format!("{label}, {} wide, sigma {sigma}", size[0]);
             let ours: Contender =
                 &|src, dst| gaussian_blur(src.image(), dst.image_mut(), sigma).unwrap();
-            let exact: Contender =
-                &|src, dst| libblur(src, dst, sigma, ConvolutionMode::Exact, threads);
-            let fixed: Contender =
-                &|src, dst| libblur(src, dst, sigma, ConvolutionMode::FixedPoint, threads);
+            let [exact, fixed] =
+                [ConvolutionMode::Exact, ConvolutionMode::FixedPoint].map(|mode| {
+                    move |src: &Picture<u8>, dst: &mut Picture<u8>| {
+                        let blur: Contender = &|src, dst| libblur(src, dst, sigma, mode, threads);
+                        match layout == Layout::Rgba && !is_opaque {
+                            true => premultiplied(src, &mut between.borrow_mut(), dst, blur),
+                            false => blur(src, dst),
+                        }
+                    }
+                });
             if name.contains(&wanted) {
-                race(&name, &src, LARGE, |x, y| src.blurred(sigma, x, y), &[ours, exact, fixed]);
+                race(&name, &src, size, |x, y| src.blurred(sigma, x, y), &[ours, &exact, &fixed]);
             }
         }
     }
@@ -123,11 +178,11 @@ fn main() {
         (Kernel::Bilinear, fir::FilterType::Bilinear),
         (Kernel::Box, fir::FilterType::Box),
     ];
-    let resizer = std::cell::RefCell::new(fir::Resizer::new());
+    let resizer = RefCell::new(fir::Resizer::new());
     for (layout, ty) in [(Layout::Rgb, fir::PixelType::U8x3), (Layout::Rgba, fir::PixelType::U8x4)]
     {
-        for (from, to) in [(LARGE, [850, 638]), (LARGE, [2560, 1920]), (SMALL, [3200, 2400])] {
-            let src = photograph(from, layout);
+        for [from, to] in RESIZES {
+            let src = LazyCell::new(|| photograph(from, layout, false));
             for (kernel, filter) in kernels {
                 let name = format!("{layout:?}, {} to {} wide, {kernel:?}", from[0], to[0]);
                 let ours: Contender =

@@ -1,7 +1,10 @@
 //! `oxy run gaussian_blur` and `oxy run resize_to`.
 
 use crate::Folder;
+use oxyhalide::{Backend, Func, Target, Type};
 use oxyhalide_imaging::photo::{Channels, Depth, Photo};
+use oxyhalide_imaging_kernels::{Convolve, Minima, Pixels, Resample};
+use std::io::Write;
 
 #[test]
 fn a_blur_weighs_colours_by_their_opacity() {
@@ -19,6 +22,20 @@ fn a_blur_weighs_colours_by_their_opacity() {
 }
 
 #[test]
+fn an_opaque_picture_is_blurred_as_one_without_alpha_is() {
+    let (folder, rgb) = (Folder::new(), (0..20 * 3).map(|i| i * 37 % 256).collect::<Vec<u16>>());
+    let opaque = |rgb: &[u16]| rgb.chunks(3).flat_map(|p| [p[0], p[1], p[2], 255]).collect();
+    for (name, channels, samples) in
+        [("a", Channels::Rgba, opaque(&rgb)), ("b", Channels::Rgb, rgb)]
+    {
+        let photo = Photo::new([20, 1], channels, Depth::Eight, samples).unwrap();
+        folder.write_photo(&format!("{name}.png"), &photo);
+        folder.succeed(&format!("run gaussian_blur {name}.png -o {name}.tif --set sigma=1"));
+    }
+    assert_eq!(folder.read_photo("a.tif").samples(), opaque(folder.read_photo("b.tif").samples()));
+}
+
+#[test]
 fn resizing_takes_either_side_or_both_and_any_kernel() {
     let folder = Folder::new();
     for (settings, size) in
@@ -33,6 +50,55 @@ fn resizing_takes_either_side_or_both_and_any_kernel() {
     );
     folder.succeed("run resize_to row.png -o out.png --set width=2 --set kernel=Box");
     assert_eq!(folder.read_photo("out.png").samples(), [10, 150]);
+}
+
+#[test]
+fn every_pass_is_a_kernel_on_a_gpu() {
+    let target = Target::host().with_gpu(Backend::OpenCl);
+    let kernels = |out: &Func| {
+        let code = out.device_code(&target).unwrap();
+        code.split("__kernel").skip(1).filter(|text| text.contains('{')).count()
+    };
+    let pixels = Pixels { sample: Type::U16, channels: 2, straight_alpha: true };
+    for filter in [Convolve::new(pixels), Convolve::in_fixed_point(1, 8)] {
+        filter.schedule(&target);
+        assert_eq!(kernels(&filter.out), 2);
+    }
+    for filter in [Resample::new(pixels), Resample::in_fixed_point(1)] {
+        filter.schedule(&target);
+        assert_eq!(kernels(&filter.out), 3);
+    }
+    let filter = Minima::new(4);
+    filter.schedule(&target);
+    assert_eq!(kernels(&filter.out), 1);
+}
+
+#[test]
+fn slow_opencl_gives_the_processors_bits() {
+    if !Backend::OpenCl.devices().is_ok_and(|devices| !devices.is_empty()) {
+        assert!(std::env::var("CI").as_deref() != Ok("true"), "there is no OpenCL device");
+        _ = writeln!(std::io::stderr(), "skipped the filters on OpenCL: there is no device");
+        return;
+    }
+    let folder = Folder::new();
+    // Opaque bytes take the fixed-point kernels, and translucent ones the floats.
+    for (channels, is_opaque, request) in [
+        (Channels::Rgba, true, "gaussian_blur --set sigma=1"),
+        (Channels::Rgba, false, "gaussian_blur --set sigma=1"),
+        (Channels::Rgb, true, "resize_to --set width=19 --set height=70"),
+        (Channels::Rgba, false, "gaussian_blur --set sigma=4"),
+    ] {
+        let count = channels.count();
+        let sample = |i| if is_opaque && i % count == 3 { 255 } else { (i * i / 7 % 256) as u16 };
+        let samples = (0..45 * 37 * count).map(sample).collect();
+        folder
+            .write_photo("a.png", &Photo::new([45, 37], channels, Depth::Eight, samples).unwrap());
+        let [here, there] = ["host", "opencl"].map(|target| {
+            folder.succeed(&format!("run {request} a.png -o b.png --target {target}"));
+            folder.read_photo("b.png")
+        });
+        assert!(here.samples() == there.samples(), "{request}, {channels:?}, opaque: {is_opaque}");
+    }
 }
 
 #[test]

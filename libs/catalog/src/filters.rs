@@ -4,11 +4,11 @@
 
 use crate::kernel::Kernel;
 use crate::{Built, Error, Execution, Result, Setting, Settings, Times};
-use oxyhalide::{AnyView, View, ViewMut};
+use oxyhalide::{AnyView, Type, View, ViewMut};
 use oxyhalide_imaging::photo::{self, Channels, Depth, MAX_SIDE, Photo};
 use oxyhalide_imaging::plan::{self, Backend, Plan};
 use oxyhalide_imaging::{Image, ImageMut, Layout, Sample};
-use oxyhalide_imaging_kernels::{Convolve, Pixels, Resample};
+use oxyhalide_imaging_kernels::{Convolve, Minima, Pixels, Resample};
 
 pub struct Filter {
     pub name: &'static str,
@@ -125,7 +125,8 @@ impl<T: Sample> Backend<T> for Jit<'_> {
         let pixels = Pixels { sample: T::TYPE, channels: layout.channels() as u8, straight_alpha };
         let mut inputs: Vec<AnyView> = vec![src.into()];
         match plan {
-            Plan::Convolve { weights } => inputs.push(weights.into()),
+            Plan::Minima => {}
+            Plan::Convolve { weights, .. } => inputs.push(weights.into()),
             Plan::Resample { passes, .. } => {
                 inputs.extend(passes.iter().map(|p| AnyView::from(&p.weights)))
             }
@@ -139,17 +140,25 @@ impl<T: Sample> Backend<T> for Jit<'_> {
 }
 
 fn build(plan: &Plan, pixels: Pixels) -> oxyhalide::Result<Built> {
-    let Plan::Resample { passes, tile } = plan else {
-        let filter = Convolve::new(pixels);
-        let (inputs, output) =
-            (vec![filter.src.clone(), filter.weights.clone()], filter.out.clone());
-        return Ok(Built {
-            inputs,
-            output,
-            schedule: Box::new(move |target| filter.schedule(target)),
-        });
+    let (passes, tile) = match plan {
+        Plan::Minima => {
+            let filter = Minima::new(pixels.channels);
+            let (inputs, output) = (vec![filter.src.clone()], filter.out.clone());
+            return Ok(Built { inputs, output, schedule: Box::new(move |t| filter.schedule(t)) });
+        }
+        Plan::Convolve { radius, .. } => {
+            let in_fixed_point = |radius| Convolve::in_fixed_point(pixels.channels, radius);
+            let filter = radius.map_or_else(|| Convolve::new(pixels), in_fixed_point);
+            let (inputs, output) =
+                (vec![filter.src.clone(), filter.weights.clone()], filter.out.clone());
+            return Ok(Built { inputs, output, schedule: Box::new(move |t| filter.schedule(t)) });
+        }
+        Plan::Resample { passes, tile } => (passes, tile),
     };
-    let filter = Resample::new(pixels);
+    let filter = match passes[0].weights.ty() {
+        Type::F32 => Resample::new(pixels),
+        _ => Resample::in_fixed_point(pixels.channels),
+    };
     let (mut inputs, output) = (vec![filter.src.clone()], filter.out.clone());
     for (taps, table) in filter.passes.iter().zip(passes) {
         inputs.push(taps.weights.clone());

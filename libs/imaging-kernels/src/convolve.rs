@@ -1,6 +1,7 @@
 //! Shows fixed-point arithmetic, and storage that is made once for a whole task.
 
-use crate::Pixels;
+use crate::pixels::pass_on_gpu;
+use crate::{Pixels, total};
 use oxyhalide::TailStrategy::{GuardWithIf, RoundUp, ShiftInwards};
 use oxyhalide::prelude::*;
 
@@ -15,103 +16,120 @@ pub struct Convolve {
     /// As large as `src`.
     pub out: Func,
     pixels: Pixels,
-    stages: [Func; 4],
-    /// The weights in fixed point, where the sums are.
-    fixed: Option<Func>,
+    /// The first pass's result, and that with its edges repeated.
+    stages: [Func; 2],
+    sums: Sums,
 }
 
-/// The copy of `down` that is stored, and that with its edges repeated.
-fn stored(src: &ImageParam, down: &Func) -> (Func, Func) {
+#[derive(Debug)]
+enum Sums {
+    /// Loops over the weights.
+    Floats { down: Func, across: Func },
+    /// Written out, so that neighbouring rows share their loads.
+    Fixed { weights: Func },
+}
+
+fn inputs(pixels: Pixels) -> (ImageParam, ImageParam) {
+    let weights = ImageParam::new("weights", Type::F32, 1);
+    weights.dim(0).set_min(0);
+    (pixels.input(), weights)
+}
+
+fn stored(src: &ImageParam, down: Expr) -> [Func; 2] {
     let point @ [c, x, y] = vars(["c", "x", "y"]);
-    let rows = func("rows", point, down.at(point));
+    let rows = func("rows", point, down);
     let edged = func("edged", point, rows.at((c, clamp(likely(x), 0, src.dim(1).extent() - 1), y)));
-    (rows, edged)
+    [rows, edged]
 }
 
 impl Convolve {
     /// Defines the passes for one kind of pixel.
     pub fn new(pixels: Pixels) -> Convolve {
-        let (src, weights) = (pixels.input(), ImageParam::new("weights", Type::F32, 1));
-        weights.dim(0).set_min(0);
-        match pixels.sample == Type::U8 && !pixels.straight_alpha {
-            true => Convolve::in_fixed_point(pixels, src, weights),
-            false => Convolve::in_floats(pixels, src, weights),
-        }
-    }
-
-    fn in_floats(pixels: Pixels, src: ImageParam, weights: ImageParam) -> Convolve {
-        let point @ [c, x, y] = vars(["c", "x", "y"]);
+        let (point @ [c, x, y], (src, weights)) = (vars(["c", "x", "y"]), inputs(pixels));
         let taps = weights.width() - 2;
         let radius = &taps / 2;
 
         let tap = RDom::new("tap", [(0, &taps + 1)]).x();
         let down = func("down", point, 0.0);
-        let sample = pixels.read(&src, y / 2 * 2 - &radius + &tap);
-        down.add_assign(point, weights.at(&tap + 1 - y % 2) * sample);
-        let (rows, edged) = stored(&src, &down);
+        let row = y / 2 * 2 - &radius + &tap;
+        down.add_assign(point, pixels.weighted(&src, row, weights.at(&tap + 1 - y % 2)));
+        let stages = stored(&src, down.at(point));
 
         let tap = RDom::new("tap", [(0, taps)]).x();
         let across = func("across", point, pixels.start());
-        across.add_assign(point, weights.at(&tap + 1) * edged.at((c, x - radius + &tap, y)));
+        across.add_assign(point, weights.at(&tap + 1) * stages[1].at((c, x - radius + &tap, y)));
         let out = pixels.output(&across);
-        Convolve { src, weights, out, pixels, stages: [down, rows, edged, across], fixed: None }
+        Convolve { src, weights, out, pixels, stages, sums: Sums::Floats { down, across } }
     }
 
+    /// For bytes without straight alpha, and weights that reach at most `radius` from the middle.
+    ///
     /// Sixteen bits hold a byte and 8 more places, and a vector holds twice as many as of floats.
-    fn in_fixed_point(pixels: Pixels, src: ImageParam, weights: ImageParam) -> Convolve {
-        let (point @ [c, x, y], distance) = (vars(["c", "x", "y"]), Var::new("distance"));
-        let count = weights.width() / 2;
+    pub fn in_fixed_point(channels: u8, radius: u8) -> Convolve {
+        let pixels = Pixels { sample: Type::U8, channels, straight_alpha: false };
+        let (point @ [c, x, y], (src, weights)) = (vars(["c", "x", "y"]), inputs(pixels));
+        let (radius, distance) = (i32::from(radius), Var::new("distance"));
+        let weight = weights.at(clamp(weights.width() / 2 + distance, 0, weights.width() - 1));
         // Samples are weighted in pairs, so the middle one is taken twice at half its weight.
         let scale = select(eq(distance, 0), f32(1 << 16), f32(1 << 17));
-        let fixed = func("fixed", distance, u16(weights.at(&count + distance) * scale + 0.5));
-        let tap = RDom::new("tap", [(0, &count)]).x();
-        let weighted = |pair: Expr| u16((u32(pair) * u32(fixed.at(&tap))) >> 16);
-        // Each product is rounded down, by half a place on average.
-        let lost = u16(&count / 2);
+        let fixed = func("fixed", distance, u16(weight * scale + 0.5));
+        let sum = |read: &dyn Fn(i32) -> Expr| {
+            let term = |d: i32| mul_shift_right(read(-d) + read(d), fixed.at(d), 16);
+            // Each product is rounded down, by half a place on average.
+            total((0..=radius).map(term)) + (radius + 1) / 2
+        };
 
-        let sample = |row: Expr| u16(src.at((c, x, clamp(row, 0, src.dim(2).extent() - 1))));
-        let down = func("down", point, &lost);
-        down.add_assign(point, weighted((sample(y - &tap) + sample(y + &tap)) << 6));
-        let (rows, edged) = stored(&src, &down);
-
-        let across = func("across", point, lost + 128);
-        across.add_assign(point, weighted(edged.at((c, x - &tap, y)) + edged.at((c, x + &tap, y))));
-        let out = pixels.output(&func("level", point, across.at(point) >> 8));
-        let (stages, fixed) = ([down, rows, edged, across], Some(fixed));
-        Convolve { src, weights, out, pixels, stages, fixed }
+        let row = |dy: i32| clamp(y + dy, 0, src.dim(2).extent() - 1);
+        let stages = stored(&src, sum(&|dy| u16(src.at((c, x, row(dy)))) << 6));
+        let across = sum(&|dx| stages[1].at((c, x + dx, y)));
+        let out = pixels.output(&func("level", point, (across + 128) >> 8));
+        Convolve { src, weights, out, pixels, stages, sums: Sums::Fixed { weights: fixed } }
     }
 
-    /// Takes two rows of a tile through both passes at a time.
+    /// Takes a few rows of a tile through both passes at a time.
     pub fn schedule(&self, target: &Target) {
-        let Convolve { out, pixels, stages: [down, rows, edged, across], fixed, .. } = self;
-        let [x, y, xo, yo, xi, yi, task] = vars(["x", "y", "xo", "yo", "xi", "yi", "task"]);
-        let packing = if fixed.is_some() { 2 } else { 1 };
-        let (span, lanes) =
-            (packing * pixels.span(target), packing * target.natural_vector_size(Type::F32));
-        out.split_with(x, x, xi, span, ShiftInwards).split_with(y, y, yi, 2, GuardWithIf);
-        out.reorder((xi, x, yi, y)).split_with(
-            x,
-            xo,
-            x,
-            packing * packing * 512 / span,
-            GuardWithIf,
-        );
-        out.split_with(y, yo, y, 16, GuardWithIf).reorder((x, yi, y, xo, yo));
-        pixels.vectorize(out.fuse(xo, yo, task).parallel(task), xi);
-        pixels.accumulate(across, out, x);
-
-        match fixed {
-            Some(fixed) => {
-                fixed.compute_root();
-                rows.compute_at(out, yi).split_with(x, x, xi, span, ShiftInwards);
-                pixels.vectorize(rows, xi);
-                pixels.accumulate(down, rows, x);
-            }
-            None => pixels.schedule_rows(rows.compute_at(out, y), down, target),
+        if target.gpu().is_some() {
+            return self.schedule_gpu();
         }
-        rows.hoist_storage(out, task);
+        let Convolve { out, pixels, stages: [rows, edged], sums, .. } = self;
+        let [x, y, xo, yo, xi, yi, task] = vars(["x", "y", "xo", "yo", "xi", "yi", "task"]);
+        let lanes = target.natural_vector_size(Type::F32);
+        let (span, height, width) = match sums {
+            Sums::Floats { .. } => (pixels.span(target, Type::F32), 2, 1024),
+            Sums::Fixed { .. } => (2 * lanes, 4, 4096),
+        };
+        out.split_with(x, x, xi, span, ShiftInwards).split_with(y, y, yi, height, GuardWithIf);
+        out.reorder((xi, x, yi, y)).split_with(x, xo, x, width / span, GuardWithIf);
+        out.split_with(y, yo, y, 32 / height, GuardWithIf).reorder((x, yi, y, xo, yo));
+        pixels.vectorize(out.fuse(xo, yo, task).parallel(task), xi);
+
+        rows.compute_at(out, y).hoist_storage(out, task);
+        match sums {
+            Sums::Floats { down, across } => {
+                pixels.schedule_rows(rows, down, target, Type::F32);
+                pixels.accumulate(across, out, x);
+            }
+            Sums::Fixed { weights } => {
+                weights.compute_root();
+                rows.tile_with((x, y), (x, y), (xi, yi), (span, height), (ShiftInwards, RoundUp));
+                pixels.vectorize(rows.align_storage(x, span).unroll(yi), xi);
+            }
+        }
         edged.compute_at(out, yi).hoist_storage(out, task);
         pixels.store(edged.split_with(x, x, xi, lanes, RoundUp));
         pixels.vectorize(edged, xi);
+    }
+
+    /// Makes each pass a kernel.
+    fn schedule_gpu(&self) {
+        let (down, across) = match &self.sums {
+            Sums::Floats { down, across } => (Some(down), Some(across)),
+            Sums::Fixed { weights } => {
+                weights.compute_root();
+                (None, None)
+            }
+        };
+        pass_on_gpu(&self.stages[0], down);
+        pass_on_gpu(&self.out, across);
     }
 }

@@ -1,6 +1,7 @@
 //! How the filters on interleaved pixels read, write and vectorise them.
 
-use oxyhalide::TailStrategy::{RoundUp, ShiftInwards};
+use crate::gpu::in_tiles;
+use oxyhalide::TailStrategy::{GuardWithIf, RoundUp, ShiftInwards};
 use oxyhalide::prelude::*;
 
 /// Interleaved pixels, indexed `(channel, x, y)`.
@@ -27,12 +28,15 @@ impl Pixels {
         src
     }
 
-    /// A premultiplied sample, from the nearest row that `src` has.
-    pub(crate) fn read(self, src: &ImageParam, row: Expr) -> Expr {
+    /// `weight` times a premultiplied sample, from the nearest row that `src` has.
+    pub(crate) fn weighted(self, src: &ImageParam, row: Expr, weight: Expr) -> Expr {
         let ([c, x], last) = (vars(["c", "x"]), i32::from(self.channels) - 1);
         let row = clamp(row, 0, src.dim(2).extent() - 1);
         let [value, alpha] = [c.into(), Expr::from(last)].map(|c| f32(src.at((c, x, &row))));
-        if self.straight_alpha { select(eq(c, last), &alpha, value * &alpha) } else { value }
+        match self.straight_alpha {
+            true => weight * alpha * select(eq(c, last), 1, value),
+            false => weight * value,
+        }
     }
 
     /// Where the last sum starts. Without alpha, it can hold the half that rounds it.
@@ -54,9 +58,9 @@ impl Pixels {
         out
     }
 
-    /// Pixels that fill four to six vectors.
-    pub(crate) fn span(self, target: &Target) -> i32 {
-        target.natural_vector_size(Type::F32) * [4, 2, 2, 1][usize::from(self.channels) - 1]
+    /// Pixels that fill four to six vectors of `sums`.
+    pub(crate) fn span(self, target: &Target, sums: Type) -> i32 {
+        target.natural_vector_size(sums) * [4, 2, 2, 1][usize::from(self.channels) - 1]
     }
 
     /// Makes vectors of `c` and of the loop `x`. Alpha is quickest with a vector for each channel.
@@ -95,9 +99,9 @@ impl Pixels {
     }
 
     /// Computes pairs of `rows` from `down`, so that each sample is converted once for both.
-    pub(crate) fn schedule_rows(self, rows: &Func, down: &Func, target: &Target) {
+    pub(crate) fn schedule_rows(self, rows: &Func, down: &Func, target: &Target, sums: Type) {
         let [x, y, xi, yi] = vars(["x", "y", "xi", "yi"]);
-        let span = self.span(target);
+        let span = self.span(target, sums);
         rows.align_bounds(y, 2, 0).tile_with(
             (x, y),
             (x, y),
@@ -105,8 +109,18 @@ impl Pixels {
             (span, 2),
             (ShiftInwards, RoundUp),
         );
-        self.store(rows.align_storage(x, target.natural_vector_size(Type::F32)));
+        self.store(rows.align_storage(x, target.natural_vector_size(sums)));
         self.vectorize(rows.unroll(yi), xi);
         self.accumulate(down, rows, x);
+    }
+}
+
+/// Makes `f` a GPU kernel with a thread for each pixel, whose registers hold `sum`.
+pub(crate) fn pass_on_gpu(f: &Func, sum: Option<&Func>) {
+    let [c, tx] = vars(["c", "tx"]);
+    in_tiles(f.compute_root().unroll(c), (1, 1), GuardWithIf);
+    if let Some(sum) = sum {
+        let tap = &sum.update_rvars(0).unwrap_or_default()[0];
+        sum.compute_at(f, tx).unroll(c).update(0).reorder((c, tap)).unroll(c);
     }
 }

@@ -60,32 +60,51 @@ impl<T: Sample> Backend<T> for Compiled {
 }
 
 fn call(plan: &Plan, layout: Layout, src: AnyView, out: AnyViewMut) -> Result<(), Error> {
-    macro_rules! dispatch {
-        ($($layout:ident, $sample:pat => $convolve:ident $resample:ident;)*) => {
-            match (layout, src.ty(), plan) {$(
-                (Layout::$layout, $sample, Plan::Convolve { weights }) => {
-                    kernels::$convolve(&src.typed()?, weights, &mut out.typed()?)
-                }
-                (Layout::$layout, $sample, Plan::Resample { passes: [a, b, c], tile }) => {
-                    kernels::$resample(
-                        &src.typed()?, &a.weights, a.step, a.offset, &b.weights, b.step, b.offset,
-                        &c.weights, c.step, c.offset, tile[0], tile[1], &mut out.typed()?,
-                    )
-                }
-            )*}
+    use Layout::{Grey, GreyAlpha, PremultipliedRgba, Rgb, Rgba};
+    macro_rules! choose {
+        ($key:expr, $arguments:tt; $($pattern:pat => $kernel:ident,)*) => {
+            match $key {
+                $($pattern => kernels::$kernel $arguments,)*
+            }
         };
     }
-    dispatch! {
-        Grey, Type::U8 => convolve_grey_u8 resample_grey_u8;
-        GreyAlpha, Type::U8 => convolve_grey_alpha_u8 resample_grey_alpha_u8;
-        Rgb, Type::U8 => convolve_rgb_u8 resample_rgb_u8;
-        Rgba, Type::U8 => convolve_rgba_u8 resample_rgba_u8;
-        PremultipliedRgba, Type::U8 => convolve_four_u8 resample_four_u8;
-        Grey, _ => convolve_grey_u16 resample_grey_u16;
-        GreyAlpha, _ => convolve_grey_alpha_u16 resample_grey_alpha_u16;
-        Rgb, _ => convolve_rgb_u16 resample_rgb_u16;
-        Rgba, _ => convolve_rgba_u16 resample_rgba_u16;
-        PremultipliedRgba, _ => convolve_four_u16 resample_four_u16;
+    let is_bytes = src.ty() == Type::U8;
+    match plan {
+        Plan::Minima => kernels::minima(&src.typed()?, &mut out.typed()?),
+        Plan::Convolve { weights, radius: Some(radius) } => choose! {
+            (layout, radius), (&src.typed()?, weights, &mut out.typed()?);
+            (Grey, 2) => convolve_grey_2, (Rgb, 2) => convolve_rgb_2, (_, 2) => convolve_four_2,
+            (Grey, 3) => convolve_grey_3, (Rgb, 3) => convolve_rgb_3, (_, 3) => convolve_four_3,
+            (Grey, 4) => convolve_grey_4, (Rgb, 4) => convolve_rgb_4, (_, 4) => convolve_four_4,
+            (Grey, 6) => convolve_grey_6, (Rgb, 6) => convolve_rgb_6, (_, 6) => convolve_four_6,
+            (Grey, _) => convolve_grey_8, (Rgb, _) => convolve_rgb_8, (_, _) => convolve_four_8,
+        },
+        Plan::Convolve { weights, radius: None } => choose! {
+            (layout, is_bytes), (&src.typed()?, weights, &mut out.typed()?);
+            (GreyAlpha, true) => convolve_grey_alpha_u8, (GreyAlpha, _) => convolve_grey_alpha_u16,
+            (Rgba, true) => convolve_rgba_u8, (Rgba, _) => convolve_rgba_u16,
+            (Grey, _) => convolve_grey_u16, (Rgb, _) => convolve_rgb_u16,
+            (PremultipliedRgba, _) => convolve_four_u16,
+        },
+        Plan::Resample { passes: [a, b, c], tile: [width, height] } => choose! {
+            (layout, is_bytes, a.weights.ty()), (
+                &src.typed()?,
+                &a.weights.view().typed()?, a.step, a.offset,
+                &b.weights.view().typed()?, b.step, b.offset,
+                &c.weights.view().typed()?, c.step, c.offset,
+                *width, *height, &mut out.typed()?,
+            );
+            (Grey, _, Type::I16) => resample_grey_fixed,
+            (Rgb, _, Type::I16) => resample_rgb_fixed,
+            (_, _, Type::I16) => resample_four_fixed,
+            (Grey, true, _) => resample_grey_u8, (Grey, ..) => resample_grey_u16,
+            (GreyAlpha, true, _) => resample_grey_alpha_u8,
+            (GreyAlpha, ..) => resample_grey_alpha_u16,
+            (Rgb, true, _) => resample_rgb_u8, (Rgb, ..) => resample_rgb_u16,
+            (Rgba, true, _) => resample_rgba_u8, (Rgba, ..) => resample_rgba_u16,
+            (PremultipliedRgba, true, _) => resample_four_u8,
+            (PremultipliedRgba, ..) => resample_four_u16,
+        },
     }
 }
 

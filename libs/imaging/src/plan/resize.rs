@@ -80,5 +80,10 @@ pub fn resize<T: Sample, B: Backend<T>>(
         kernel.table(2, width, new_width)?,
         kernel.table(1, least, new_height)?,
     ];
-    backend.call(&Plan::resample(passes, new_width, MOST_ROWS), src.layout(), &from, &mut to)
+    backend.call(
+        &Plan::resample::<T>(src.layout(), passes, new_width, MOST_ROWS),
+        src.layout(),
+        &from,
+        &mut to,
+    )
 }

@@ -1,15 +1,20 @@
 //! The weights along one axis, as `Resample` takes them.
 
-use oxyhalide_runtime::{Buffer, KernelError};
+use oxyhalide_runtime::{AnyBuffer, Buffer, KernelError};
 use std::ops::Range;
 
 /// Steps and offsets are multiples of this, so that no processor rounds `b * step + offset`.
 const GRAIN: f64 = 1.0 / (1 << 20) as f64;
 
 pub struct Table {
-    pub weights: Buffer<f32>,
+    /// `f32`, until they are put in fixed point.
+    pub weights: AnyBuffer,
     pub step: f64,
     pub offset: f64,
+    /// The most inputs that one output reads.
+    pub(super) terms: usize,
+    /// The greatest sum of the magnitudes of one output's weights.
+    pub(super) gain: f64,
 }
 
 impl Table {
@@ -32,6 +37,7 @@ impl Table {
         let extents = [block as i64, taps, count.div_ceil(block) as i64];
         let mut weights = Buffer::new(extents.map(|extent| extent.try_into().unwrap_or(i32::MAX)))?;
         let (all, mut row) = (weights.as_mut_slice().unwrap_or_default(), Vec::new());
+        let (mut terms, mut gain) = (0, 1f64);
         for output in 0..count {
             let window = window(output);
             let skipped = output / block * taps as usize + (window.start - first(output)) as usize;
@@ -40,8 +46,33 @@ impl Table {
             let unit = row.iter().sum::<f64>().recip();
             let places = all[skipped * block + output % block..].iter_mut().step_by(block);
             places.zip(&row).for_each(|(place, weight)| *place = (weight * unit) as f32);
+            terms = terms.max(row.len());
+            gain = gain.max(row.iter().map(|weight| weight.abs()).sum::<f64>() * unit);
         }
-        Ok(Table { weights, step, offset })
+        Ok(Table { weights: weights.untyped(), step, offset, terms, gain })
+    }
+
+    /// With 15 binary places, unless a weight is too large for that.
+    pub(super) fn in_fixed_point(&self) -> Option<Table> {
+        let (block, floats) = (self.weights.width() as usize, self.weights.view().typed().ok()?);
+        let floats: &[f32] = floats.as_slice()?;
+        if floats.iter().any(|weight| weight.abs() > 1.0) {
+            return None;
+        }
+        let (mut fixed, length) = (vec![0i16; floats.len()], block * self.taps());
+        for (fixed, floats) in fixed.chunks_mut(length).zip(floats.chunks(length)) {
+            for output in 0..block {
+                // Rounding the running total keeps the whole at 1. The bias makes `as` round down.
+                let (mut total, mut given) = (65536.5, 65536);
+                for at in (output..length).step_by(block) {
+                    total += f64::from(floats[at]) * 32768.0;
+                    fixed[at] = (total as i32 - given).min(i16::MAX.into()) as i16;
+                    given = total as i32;
+                }
+            }
+        }
+        let weights = Buffer::from_vec(fixed, self.weights.extents()).ok()?.untyped();
+        Some(Table { weights, ..*self })
     }
 
     pub(super) fn identity(block: usize) -> Result<Table, KernelError> {

@@ -52,14 +52,20 @@ fn check_resizes<T: Sample>(layouts: &[Layout], kernels: &[Kernel], sizes: &[[[u
         for &kernel in kernels {
             resize(src.image(), dst.image_mut(), kernel).unwrap();
             let error = error(&dst, |x, y| src.resized(kernel, to, x, y));
-            assert!(error < 0.6, "{} {layout:?} {from:?} to {to:?}, {kernel:?}: {error}", T::TYPE);
+            let may_be_fixed = T::TYPE.bits() == 8 && !matches!(layout, GreyAlpha | Rgba);
+            let limit = if may_be_fixed { 0.75 } else { 0.6 };
+            assert!(
+                error < limit,
+                "{} {layout:?} {from:?} to {to:?}, {kernel:?}: {error}",
+                T::TYPE
+            );
         }
     }
 }
 
 #[test]
 fn every_kind_of_pixel_is_blurred_to_within_a_level() {
-    let sigmas = [0.0, 0.3, 1.0, 2.4, 2.6, 3.5, 11.0, 99.0, 100.0, 3000.0];
+    let sigmas = [0.0, 0.3, 1.0, 1.3, 1.5, 2.4, 2.6, 3.5, 5.0, 11.0, 99.0, 100.0, 3000.0];
     check_blurs::<u8>(&LAYOUTS, &[[1, 1], [3, 2], [131, 67]], &sigmas);
     check_blurs::<u16>(&LAYOUTS, &[[1, 1], [3, 2], [131, 67]], &sigmas);
 }
@@ -72,7 +78,7 @@ fn slow_blurs_have_no_seams_between_tiles() {
 }
 
 #[test]
-fn every_kind_of_pixel_is_resized_to_the_nearest_level() {
+fn every_kind_of_pixel_is_resized_to_within_a_level() {
     let sizes = [
         [[1, 1], [5, 3]],
         [[7, 9], [1, 1]],
@@ -85,11 +91,42 @@ fn every_kind_of_pixel_is_resized_to_the_nearest_level() {
 }
 
 #[test]
-fn slow_random_sizes_are_resized_to_the_nearest_level() {
+fn slow_random_sizes_are_resized_to_within_a_level() {
     let mut random = fastrand::Rng::with_seed(3);
     let mut side = || 2f64.powf(random.f64() * 11.0) as usize;
     let sizes: Vec<_> = (0..40).map(|_| [[side(), side()], [side(), side()]]).collect();
     check_resizes::<u8>(&[Rgb], &[Kernel::Lanczos, Kernel::Box], &sizes);
+}
+
+#[test]
+fn a_flat_picture_stays_flat_on_both_sides_of_the_limit_of_fixed_point() {
+    for level in [1u8, 2, 77, 128, 254, 255] {
+        let src = Picture::from_fn([160, 160], Grey, |_, _, _| level);
+        for (side, kernel) in (2..40).flat_map(|side| KERNELS.map(|kernel| (side, kernel))) {
+            let mut dst = blank([side; 2], Grey);
+            resize(src.image(), dst.image_mut(), kernel).unwrap();
+            assert!(dst.samples.iter().all(|&v| v == level), "{level}, {side}, {kernel:?}");
+        }
+        for sigma in (0..24).map(|quarters| f64::from(quarters) / 4.0) {
+            let mut dst = blank(src.size, Grey);
+            gaussian_blur(src.image(), dst.image_mut(), sigma).unwrap();
+            assert!(dst.samples == src.samples, "{level}, sigma {sigma}");
+        }
+    }
+}
+
+#[test]
+fn one_transparent_pixel_is_noticed_in_an_opaque_picture() {
+    for hole in [None, Some([0, 1]), Some([50, 34]), Some([49, 0]), Some([17, 32])] {
+        let src = Picture::from_fn([51, 35], Rgba, |c, x, y| match (hole == Some([x, y]), c) {
+            (true, 3) | (false, 0) => 0u8,
+            _ => 255,
+        });
+        let mut dst = blank(src.size, Rgba);
+        gaussian_blur(src.image(), dst.image_mut(), 1.0).unwrap();
+        assert!(dst.samples.chunks(4).all(|pixel| pixel[..3] == [0, 255, 255]), "{hole:?}");
+        assert_eq!(dst.samples.chunks(4).all(|pixel| pixel[3] == 255), hole.is_none());
+    }
 }
 
 #[test]
