@@ -102,6 +102,7 @@ pub fn light_step(target: &Target) -> Function {
     let page = row(&step, first.at((0, lower)), chooser, &pages);
     let item = item(&mut stages, &cache, 2 * page + u32(n % 2));
     let out = func("next_mix", (word, n), fnv(mix.at((word, n)), item.at((word, n))));
+    stages.count = Some(mix.height());
     stages.schedule_rows(&out, ITEM_WORDS, target);
     Function::new(&out, (cache, pages, step, first, mix))
 }

@@ -45,15 +45,10 @@ fn round(state: &State, constant: Expr) -> State {
 }
 
 /// The round that a variable counts.
-pub(crate) fn numbered_round(state: &State, number: RVar) -> State {
+pub(crate) fn numbered_round(state: &State, number: impl Into<Expr>) -> State {
     let constants = round_constants();
     let table = Buffer::from_vec(constants.to_vec(), [ROUNDS]).expect("the lengths agree");
-    round(state, ImageParam::embed("round_constants", table).at(number))
-}
-
-/// All the rounds, as one expression.
-pub(crate) fn permuted(state: State) -> State {
-    round_constants().into_iter().fold(state, |state, constant| round(&state, constant.into()))
+    round(state, ImageParam::embed("round_constants", table).at(number.into()))
 }
 
 /// The state that has absorbed a message shorter than a block.

@@ -4,9 +4,6 @@
 use crate::{in_rows, keccak};
 use oxyhalide::prelude::*;
 
-/// Hashes that take a step before their next rows are fetched. A fetch right after its own step
-/// would wait for that step's result, which cost a quarter of the speed.
-const BURST: i32 = 16;
 /// The hashes of a GPU's block, and its threads.
 const BLOCK: i32 = 64;
 /// The words of a GPU's widest load.
@@ -17,6 +14,8 @@ pub(crate) struct Stages {
     pub n: Var,
     pub word: Var,
     pub walk: Option<Walk>,
+    /// How many there are, where a call for only a few must be quick too.
+    pub count: Option<Expr>,
     digests: Vec<Digest>,
     /// Functions of `n` alone that every step of the walk reads.
     kept: Vec<Func>,
@@ -40,7 +39,7 @@ struct Digest {
 impl Stages {
     pub fn new() -> Stages {
         let [n, word] = vars(["n", "word"]);
-        Stages { n, word, walk: None, digests: Vec::new(), kept: Vec::new() }
+        Stages { n, word, walk: None, count: None, digests: Vec::new(), kept: Vec::new() }
     }
 
     /// The Keccak digest of a message in lanes, as a function of `word` and `n`.
@@ -75,27 +74,37 @@ impl Stages {
     /// walk takes one step of each in turn, and so has a read in flight for every one.
     fn schedule_cpu(&self, out: &Func, target: &Target) {
         let (n, word, [group, burst, lane]) = (self.n, self.word, vars(["group", "burst", "lane"]));
-        // The mixes of a group fill half of a small first-level cache.
-        let size = 2048 / self.walk.as_ref().map_or(crate::PAGE_WORDS, |walk| walk.width);
-        out.split_with(n, group, n, size, TailStrategy::GuardWithIf).parallel(group);
+        // Narrow vectors have too few registers, and no rotation.
+        let lanes = Some(target.natural_vector_size(Type::U64)).filter(|&n| n >= 4).unwrap_or(1);
+        // A burst takes its step before its next rows are fetched, or each fetch would wait for the
+        // step just before it. Processors without AVX-512 keep fewer reads from memory in flight.
+        let (group_size, burst_size) = match self.walk.as_ref().map(|walk| walk.width) {
+            Some(crate::ITEM_WORDS) => (128, 16),
+            _ if lanes >= 8 => (64, 16),
+            _ => (24, 4),
+        };
+        out.split_with(n, group, n, group_size, TailStrategy::GuardWithIf).parallel(group);
         for kept in &self.kept {
             kept.compute_at(out, group);
         }
-        // Narrow vectors have too few registers, and no rotation.
-        let lanes = Some(target.natural_vector_size(Type::U64)).filter(|&n| n >= 4).unwrap_or(1);
         for Digest { state, words, width } in &self.digests {
             words.compute_at(out, group).bound(word, 0, *width);
             words.split_with(n, n, lane, lanes, TailStrategy::RoundUp);
             words.reorder((lane, word, n)).vectorize(lane).unroll(word);
             state.compute_at(words, n).vectorize(n).update(0).vectorize(n);
         }
-        if let Some(Walk { mix, side, domain, table, .. }) = &self.walk {
-            mix.compute_at(out, group).vectorize(word).unroll(*side);
-            let steps = mix.update(0);
-            steps.split_with(n, burst, n, BURST, TailStrategy::GuardWithIf);
+        let Some(Walk { mix, side, domain, table, .. }) = &self.walk else { return };
+        let in_bursts = |steps: Stage, size: i32| {
+            steps.split_with(n, burst, n, size, TailStrategy::RoundUp).unroll(n);
             steps.reorder((domain.x(), n, burst, domain.y())).vectorize(domain.x());
             steps.prefetch(table, burst, domain.y(), 1);
+        };
+        mix.compute_at(out, group).vectorize(word).unroll(*side);
+        match &self.count {
+            Some(count) => in_bursts(mix.update(0).specialize(lt(count, burst_size)), 2),
+            None => _ = mix.bound_extent(n, group_size),
         }
+        in_bursts(mix.update(0), burst_size);
     }
 
     /// A block takes a group of hashes, and Keccak has a thread for each. In the walk, neighbouring

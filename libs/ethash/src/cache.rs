@@ -8,7 +8,7 @@ use oxyhalide_runtime::Buffer;
 
 const PASSES: usize = 4;
 /// The most items that one call of the kernel hashes.
-const RUN: usize = 256;
+const RUN: usize = 128;
 /// Light evaluations in one call, for each thread.
 const BATCH: usize = 1024;
 
