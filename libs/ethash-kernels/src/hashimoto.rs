@@ -7,7 +7,7 @@
 use crate::items::item;
 use crate::keccak::{RATE_256, RATE_512, lanes};
 use crate::stages::Stages;
-use crate::walk::{fnv, row};
+use crate::walk::{fnv, key, row};
 use crate::{ITEM_WORDS, PAGE_WORDS, rows};
 use oxyhalide::build::Function;
 use oxyhalide::prelude::*;
@@ -64,8 +64,8 @@ pub fn full_hashes(target: &Target) -> Function {
     Function::new(&out, (dataset, seal_hash, nonces))
 }
 
-/// For each nonce from `first` on, whether the top 64 bits of its result are at most `limit`.
-/// With a byte for every nonce, no boundary is so easy that candidates are lost.
+/// For each nonce from `first` on, whether the top 64 bits of its result are at most `limit`, 32
+/// to a word. With a bit for every nonce, no boundary is so easy that candidates are lost.
 pub fn search(target: &Target) -> Function {
     let (mut stages, (dataset, seal_hash)) = (Stages::new(), full_inputs());
     let ([first, limit], n) =
@@ -73,9 +73,16 @@ pub fn search(target: &Target) -> Function {
     let result = full(&mut stages, &dataset, &seal_hash, &first + u64(n)).result;
     let byte = |at: i32| u64(u8(result.at((at / 4, n)) >> (at % 4 * 8)));
     let top = (1..8).fold(byte(0), |top, at| top << 8 | byte(at));
-    let out = func("candidates", n, u8(le(top, &limit)));
+    let passes = func("passes", n, u8(le(top, &limit)));
+    let bit = |place: i32| u32(passes.at(32 * n + place)) << place;
+    let out = func("candidates", n, (1..32).fold(bit(0), |word, place| word | bit(place)));
+
     out.output_buffer().dim(0).set_min(0);
-    stages.schedule(&out, target);
+    if target.gpu().is_some() {
+        out.gpu_tile_with(n, Var::new("block"), n, 256, TailStrategy::GuardWithIf);
+    }
+    passes.compute_root();
+    stages.schedule(&passes, target);
     Function::new(&out, (dataset, seal_hash, first, limit))
 }
 
@@ -99,7 +106,7 @@ pub fn light_step(target: &Target) -> Function {
     let (word, n) = (stages.word, stages.n);
     let (lower, turn) = (n / 2 * 2, i32(&step % PAGE_WORDS));
     let chooser = mix.at((&turn % ITEM_WORDS, &lower + &turn / ITEM_WORDS));
-    let page = row(&step, first.at((0, lower)), chooser, &pages);
+    let page = row(key(&step, first.at((0, lower))), chooser, &pages);
     let item = item(&mut stages, &cache, 2 * page + u32(n % 2));
     let out = func("next_mix", (word, n), fnv(mix.at((word, n)), item.at((word, n))));
     stages.count = Some(mix.height());

@@ -17,12 +17,14 @@ pub(crate) struct Stages {
     /// How many there are, where a call for only a few must be quick too.
     pub count: Option<Expr>,
     digests: Vec<Digest>,
-    /// Functions of `n` alone that every step of the walk reads.
+    /// Functions of `n` alone that several stages read.
     kept: Vec<Func>,
 }
 
 pub(crate) struct Walk {
     pub mix: Func,
+    /// A function of `n` and the step.
+    pub keys: Func,
     pub side: Var,
     /// Words, then steps.
     pub domain: RDom,
@@ -93,12 +95,13 @@ impl Stages {
             words.reorder((lane, word, n)).vectorize(lane).unroll(word);
             state.compute_at(words, n).vectorize(n).update(0).vectorize(n);
         }
-        let Some(Walk { mix, side, domain, table, .. }) = &self.walk else { return };
+        let Some(Walk { mix, keys, side, domain, table, .. }) = &self.walk else { return };
         let in_bursts = |steps: Stage, size: i32| {
             steps.split_with(n, burst, n, size, TailStrategy::RoundUp).unroll(n);
             steps.reorder((domain.x(), n, burst, domain.y())).vectorize(domain.x());
             steps.prefetch(table, burst, domain.y(), 1);
         };
+        keys.compute_at(out, group).vectorize_by(n, 8);
         mix.compute_at(out, group).vectorize(word).unroll(*side);
         match &self.count {
             Some(count) => in_bursts(mix.update(0).specialize(lt(count, burst_size)), 2),

@@ -3,8 +3,9 @@
 use crate::epoch::{ITEM_BYTES, PAGE_BYTES};
 use crate::files::{Found, Stored};
 use crate::kernels::{self, ITEM_WORDS, Item, Processor, elements, elements_mut};
-use crate::{Engine, Epoch, Evaluation, Hash, Result, Task, room};
+use crate::{Engine, Epoch, Evaluation, Event, Hash, Result, Task, room};
 use oxyhalide_runtime::Buffer;
+use std::panic::resume_unwind;
 
 const PASSES: usize = 4;
 /// The most items that one call of the kernel hashes.
@@ -39,6 +40,25 @@ impl Engine {
         }
         let pages = (epoch.dataset_bytes() / PAGE_BYTES) as u32;
         Ok(Cache { engine: self.clone(), epoch, pages, items })
+    }
+
+    /// Each on a thread of its own. Only the last tells how far it has got.
+    pub(crate) fn caches(&self, epochs: &[Epoch]) -> Result<Vec<Cache>> {
+        let Some((&last, others)) = epochs.split_last() else { return Ok(Vec::new()) };
+        let told = self.clone();
+        let quiet = &self.clone().with_observer(move |event| match event {
+            Event::Progress { done, total, .. } if done < total => {}
+            _ => told.tell(event),
+        });
+        std::thread::scope(|scope| {
+            let start = |&epoch: &Epoch| scope.spawn(move || quiet.cache(epoch));
+            let (builders, last) = (Vec::from_iter(others.iter().map(start)), self.cache(last));
+            let others = builders.into_iter().map(|builder| builder.join());
+            others
+                .map(|cache| cache.unwrap_or_else(|panic| resume_unwind(panic)))
+                .chain([last])
+                .collect()
+        })
     }
 
     fn fill_cache(&self, epoch: Epoch, seed: Hash, items: &mut [Item]) -> Result<()> {

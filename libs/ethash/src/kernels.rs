@@ -142,10 +142,14 @@ impl Processor {
         count: usize,
     ) -> Result<Vec<u64>> {
         let (lanes, limit) = (seal_hash.lanes(), boundary.lanes()[0].swap_bytes());
-        let mut passed = Buffer::<u8>::new([count as i32])?;
+        let mut passed = Buffer::<u32>::new([count.div_ceil(32) as i32])?;
         call!(self, search(dataset, &View::from_slice(&lanes, [4])?, first, limit, &mut passed))?;
         passed.copy_to_host()?;
-        let offsets = memchr::memchr_iter(1, passed.as_slice().expect("it is dense"));
+        let words = elements::<u32>(&passed).iter().enumerate().filter(|(_, word)| **word != 0);
+        let offsets = words.flat_map(|(at, word)| {
+            (0..32).filter(move |bit| word >> bit & 1 == 1).map(move |bit| 32 * at + bit)
+        });
+        let offsets = offsets.take_while(|&offset| offset < count);
         Ok(offsets.map(|offset| first.wrapping_add(offset as u64)).collect())
     }
 }

@@ -53,8 +53,8 @@ pub enum Report {
 }
 
 impl Engine {
-    /// Mines until `stop` returns true, which is asked several times a second. Whatever the node
-    /// does is reported, and is never an error.
+    /// Mines until `stop` returns true, which is asked several times a second. A call that fails
+    /// is reported and made again. Work whose dataset does not fit is an error.
     pub fn mine(
         &self,
         node: &Node,

@@ -12,6 +12,8 @@ const WINDOW: usize = 4096;
 const MAX_WAITING: usize = 64 * WINDOW;
 /// How long they wait for slow input, again for each epoch.
 const PATIENCE: Duration = Duration::from_secs(1);
+/// The most caches that are built at once, and so are in memory together.
+const MAX_CACHES: usize = 8;
 /// Headers that are read while others are being hashed.
 const READ_AHEAD: usize = 1024;
 
@@ -185,22 +187,35 @@ impl Verifier {
 
     /// Gives the verdicts of all the headers that are still waiting.
     pub fn flush(&mut self) -> Result<Vec<Verdict>> {
-        // The cache that is here already goes first.
-        let kept = self.cache.as_ref().map(Cache::epoch);
-        self.epochs.sort_by_key(|&epoch| Some(epoch) != kept);
-        for &epoch in &self.epochs {
-            let mut batch: Vec<_> =
-                self.waiting.iter_mut().filter(|w| w.epoch == Some(epoch)).collect();
-            let attempts: Vec<_> = batch.iter().map(|waiting| waiting.attempt).collect();
-            let evaluations = self.engine.cache_in(&mut self.cache, epoch)?.hash_each(&attempts)?;
-            for (waiting, evaluation) in batch.iter_mut().zip(evaluations) {
-                let is_wrong = evaluation.mix_hash != waiting.mix_hash;
-                waiting.verdict.fault = is_wrong.then_some(Fault::WrongMixHash);
+        if let Some(cache) = self.cache.take() {
+            self.epochs.retain(|&epoch| epoch != cache.epoch());
+            self.check_mix_hashes(&cache)?;
+            self.cache = self.epochs.is_empty().then_some(cache);
+        }
+        // Caches that are built together then take about as long as each other.
+        self.epochs.sort_by_key(|epoch| epoch.number());
+        let at_once = oxyhalide_runtime::thread_count()?.min(MAX_CACHES);
+        for epochs in self.epochs.clone().rchunks(at_once).rev() {
+            self.cache = None;
+            for cache in self.engine.caches(epochs)? {
+                self.check_mix_hashes(&cache)?;
+                self.cache = Some(cache);
             }
         }
         self.epochs.clear();
         self.waiting.iter().for_each(|waiting| self.summary.add(waiting));
         Ok(self.waiting.drain(..).map(|waiting| waiting.verdict).collect())
+    }
+
+    fn check_mix_hashes(&mut self, cache: &Cache) -> Result<()> {
+        let epoch = Some(cache.epoch());
+        let batch: Vec<_> = self.waiting.iter_mut().filter(|each| each.epoch == epoch).collect();
+        let attempts: Vec<_> = batch.iter().map(|waiting| waiting.attempt).collect();
+        for (waiting, evaluation) in batch.into_iter().zip(cache.hash_each(&attempts)?) {
+            let is_wrong = evaluation.mix_hash != waiting.mix_hash;
+            waiting.verdict.fault = is_wrong.then_some(Fault::WrongMixHash);
+        }
+        Ok(())
     }
 
     /// The totals, without the headers that are still waiting.

@@ -5,6 +5,7 @@ mod json;
 mod rlp;
 
 use crate::{Error, Hash, U256};
+use std::cell::Cell;
 use std::io::{self, BufRead, BufReader, Read};
 
 /// What is needed of a block header to check its seal.
@@ -28,6 +29,9 @@ pub struct Header {
     /// The `hash` that came with the header, if one did.
     pub claimed_hash: Option<Hash>,
 }
+
+/// The most bytes from the end of one header, or its block, to the end of the next.
+const MAX_GAP: usize = 128 << 20;
 
 /// What stopped the reading.
 type Cause = String;
@@ -67,7 +71,13 @@ fn read(input: &mut dyn Read, sink: &mut Sink) -> Result<(), Cause> {
     };
     // No RLP header starts like a byte-order mark, so binary passes through as it is.
     let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    let mut input = BufReader::new(decoder.utf8_passthru(true).strip_bom(true).build(unpacked));
+    let decoded = decoder.utf8_passthru(true).strip_bom(true).build(unpacked);
+    let since_header = Cell::new(0);
+    let mut input = BufReader::new(Bounded { input: decoded, since_header: &since_header });
+    let sink = &mut |header| {
+        since_header.set(0);
+        sink(header)
+    };
     let mut blank_lines = 0;
     while let Some(space) = peek(&mut input)?.filter(u8::is_ascii_whitespace) {
         blank_lines += u64::from(space == b'\n');
@@ -82,6 +92,26 @@ fn read(input: &mut dyn Read, sink: &mut Sink) -> Result<(), Cause> {
         Some(b'0' | b'f' | b'F') => rlp::read(rlp::Hex::new(text(input)), sink),
         Some(0xf8..) => rlp::read(input, sink),
         Some(_) => Err("it starts like neither JSON nor an RLP header or block".to_owned()),
+    }
+}
+
+/// Fails once too much has gone by without a header, since a parser may be holding all of it.
+struct Bounded<'a, R> {
+    input: R,
+    since_header: &'a Cell<usize>,
+}
+
+impl<R: Read> Read for Bounded<'_, R> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        if self.since_header.get() > MAX_GAP {
+            let limit = MAX_GAP >> 20;
+            return Err(io::Error::other(format!(
+                "no header ends within the limit of {limit} MiB"
+            )));
+        }
+        let count = self.input.read(bytes)?;
+        self.since_header.set(self.since_header.get() + count);
+        Ok(count)
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::sealed::{DIFFICULTY, MIX_HASH, NONCE, Sealed, list};
 use oxyhalide_ethash::{Error, Hash, read_headers};
 use serde_json::{Value, json};
-use std::io::Write;
+use std::io::{self, Read, Write};
 
 fn hashes(input: impl AsRef<[u8]>) -> Result<Vec<Hash>, Error> {
     let mut hashes = Vec::new();
@@ -112,6 +112,13 @@ fn unreadable_input_is_told_its_cause() {
         let message = hashes(input).unwrap_err().to_string();
         assert!(message.contains(cause), "`{message}` lacks `{cause}`");
     }
+}
+
+#[test]
+fn a_value_that_never_ends_is_refused() {
+    let endless = br#"{"extraData": "0x"#.chain(io::repeat(b'0'));
+    let error = read_headers(endless, |_| Ok::<(), Error>(())).unwrap_err().to_string();
+    assert!(error.contains("no header ends within the limit of 128 MiB"), "{error}");
 }
 
 #[test]
