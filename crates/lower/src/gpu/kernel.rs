@@ -1,6 +1,6 @@
 //! The steps that turn a GPU loop into a kernel, in order.
 
-use super::access::{map_all, outside_uses, redirect};
+use super::access::{Access, map_all, outside_uses, reads, redirect};
 use super::grid::{self, take_grid};
 use super::program::{Gpu, Ids, Kernel, KernelSpec, MAX_PARAMETERS, Memory};
 use super::regions::{Cutter, map_regions};
@@ -13,9 +13,9 @@ use crate::{LowerError, LowerErrorKind, passes};
 use oxyhalide_ir::verify::{Form, verify};
 use oxyhalide_ir::{
     BufId, ExprId, ExprMap, FuncId, Ir, Loop, LoopKind, Op, Place, Range, Scalar, Sharing, Stmt,
-    VarId,
+    Store, VarId,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The stage and the directive that a kernel comes from.
 #[derive(Clone, Copy)]
@@ -56,6 +56,7 @@ pub(super) fn build(
         let work = map_all(ir, work, &mut unroll_vector_loop);
         region.around(ir, work)
     });
+    let body = map_all(ir, body, &mut without_lanes);
     let mut plain = ExprMap::default();
     let body = body.map_exprs(ir, &mut |ir, e| ir.strip(Op::Likely, e, &mut plain));
     let body = registers::into_registers(ir, body, &cutter.parts, gpu.has_shuffles);
@@ -148,9 +149,6 @@ fn without_the_hosts_part(_: &mut Ir, stmt: Stmt) -> Stmt {
     match stmt {
         Stmt::Assert { .. } | Stmt::Prefetch { .. } => Stmt::default(),
         Stmt::Produce { body, .. } => *body,
-        Stmt::Store { stores, sharing: Sharing::Lanes } => {
-            Stmt::Store { stores, sharing: Sharing::None }
-        }
         other => other,
     }
 }
@@ -173,7 +171,32 @@ fn unroll_vector_loop(ir: &mut Ir, stmt: Stmt) -> Stmt {
                 let lane = ir.index(lane);
                 l.body.clone().substitute(ir, l.var, lane)
             };
-            Stmt::block((0..lanes).map(copy).collect::<Vec<_>>())
+            let copies: Vec<Stmt> = (0..lanes).map(copy).collect();
+            loads_first(ir, &copies).unwrap_or_else(|| Stmt::block(copies))
+        }
+        other => other,
+    }
+}
+
+/// The lanes' stores as one statement, if they read at addresses that come from what they write.
+/// Lanes never meet, but nothing later can tell, so each would wait for the store of the one before.
+fn loads_first(ir: &Ir, lanes: &[Stmt]) -> Option<Stmt> {
+    let mut stores = Vec::new();
+    for lane in lanes {
+        let Stmt::Store { stores: own, sharing: Sharing::None } = lane else { return None };
+        stores.extend(own);
+    }
+    let addresses = reads(ir, stores.iter().flat_map(Store::exprs)).into_iter().map(|a| a.index);
+    let is_written = |read: &Access| stores.iter().any(|store| store.buf == read.buf);
+    let places: FxHashSet<_> = stores.iter().map(|store| (store.buf, store.index)).collect();
+    let is_walk = reads(ir, addresses).iter().any(is_written) && places.len() == stores.len();
+    is_walk.then_some(Stmt::Store { stores, sharing: Sharing::None })
+}
+
+fn without_lanes(_: &mut Ir, stmt: Stmt) -> Stmt {
+    match stmt {
+        Stmt::Store { stores, sharing: Sharing::Lanes } => {
+            Stmt::Store { stores, sharing: Sharing::None }
         }
         other => other,
     }

@@ -154,3 +154,24 @@ fn a_remainder_by_at_most_31_bits_needs_no_correction() {
         checked.run(&[64, 1]);
     }
 }
+
+#[test]
+fn a_walk_on_a_gpu_loads_all_its_rows_whole_before_it_stores() {
+    let [word, side, n, block, turn] = vars(["word", "side", "n", "block", "turn"]);
+    let table = ImageParam::new("table", Type::U32, 2);
+    table.dim(1).set_stride(4);
+    let mix = func("mix", (word, side, n), u32(word + 7 * n));
+    let r = RDom::new("r", [(0, 4), (0, 100)]);
+    let old = |word: Expr| mix.at((word, r.y() % 2, n));
+    let new = old(r.x().into()) * 3 + table.at((r.x(), i32(old(r.y() % 4) % 1000)));
+    let steps = mix.assign((r.x(), (r.y() + 1) % 2, n), new);
+    let out = func("out", n, mix.at((0, 0, n)));
+    out.gpu_tile(n, block, n, 64);
+    mix.compute_at(&out, block).bound_extent(n, 64).gpu_threads(n);
+    steps.split(n, n, turn, 2).reorder((r.x(), turn, n, r.y())).gpu_threads(n);
+    steps.vectorize(r.x()).vectorize(turn);
+
+    let ptx = out.device_code(&Target::host().with_gpu(oxyhalide::Backend::Cuda)).unwrap();
+    let runs = ptx.split("st.shared");
+    assert_eq!(runs.map(|run| run.matches("ld.global.nc.v4").count()).max(), Some(2), "{ptx}");
+}
