@@ -124,13 +124,13 @@ impl Stages {
             state.compute_at(words, n);
         }
         if let Some(Walk { mix, side, domain, width, .. }) = &self.walk {
-            // Without a guard between them, a thread's loads are all in flight at once.
+            // As one vector without a guard, a thread's loads are all in flight at once.
             mix.compute_at(out, group).bound_extent(n, BLOCK).unroll(*side);
             let (steps, [piece, place]) = (mix.update(0), vars(["piece", "place"]));
             mix.split(word, part, word, LOAD_WORDS).split(n, n, turn, width / LOAD_WORDS);
             mix.reorder((word, *side, turn, part, n)).vectorize(word).gpu_threads((part, n));
             steps.split(domain.x(), piece, place, LOAD_WORDS).split(n, n, turn, width / LOAD_WORDS);
-            steps.reorder((place, turn, piece, n, domain.y())).vectorize(place).unroll(turn);
+            steps.reorder((place, turn, piece, n, domain.y())).vectorize(place).vectorize(turn);
             steps.gpu_threads((piece, n));
         }
     }
