@@ -179,12 +179,12 @@ fn main() {
         (Kernel::Box, fir::FilterType::Box),
     ];
     let resizer = RefCell::new(fir::Resizer::new());
-    for (layout, ty) in [(Layout::Rgb, fir::PixelType::U8x3), (Layout::Rgba, fir::PixelType::U8x4)]
-    {
+    for (label, layout, is_opaque) in pictures {
+        let ty = if layout == Layout::Rgb { fir::PixelType::U8x3 } else { fir::PixelType::U8x4 };
         for [from, to] in RESIZES {
-            let src = LazyCell::new(|| photograph(from, layout, false));
+            let src = LazyCell::new(|| photograph(from, layout, is_opaque));
             for (kernel, filter) in kernels {
-                let name = format!("{layout:?}, {} to {} wide, {kernel:?}", from[0], to[0]);
+                let name = format!("{label}, {} to {} wide, {kernel:?}", from[0], to[0]);
                 let ours: Contender =
                     &|src, dst| resize(src.image(), dst.image_mut(), kernel).unwrap();
                 let peer: Contender = &|src, dst| {
@@ -197,8 +197,9 @@ fn main() {
                         &mut dst.samples,
                         ty,
                     );
-                    let options =
-                        fir::ResizeOptions::new().resize_alg(fir::ResizeAlg::Convolution(filter));
+                    let options = fir::ResizeOptions::new()
+                        .resize_alg(fir::ResizeAlg::Convolution(filter))
+                        .use_alpha(layout == Layout::Rgba);
                     resizer.borrow_mut().resize(&src, &mut dst.unwrap(), &options).unwrap();
                 };
                 if name.contains(&wanted) {

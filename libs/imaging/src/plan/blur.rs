@@ -3,9 +3,9 @@
 //! A Gaussian is two narrower ones in a row, and the first leaves so little detail that only one
 //! row in every `step` of its result is needed.
 
-use super::{Backend, Plan, Table, has_fixed_point};
-use crate::{Image, ImageMut, Layout, Sample};
-use oxyhalide_runtime::{Buffer, ErrorKind, KernelError, Type, View};
+use super::{Backend, Plan, Table, has_fixed_point, plainest_layout};
+use crate::{Image, ImageMut, Sample};
+use oxyhalide_runtime::{Buffer, ErrorKind, KernelError};
 use std::f64::consts::FRAC_1_SQRT_2;
 use std::ops::Range;
 
@@ -111,30 +111,20 @@ pub fn gaussian_blur<T: Sample, B: Backend<T>>(
     if to.is_empty() {
         return Ok(());
     }
-    let is_plain = (layout, T::TYPE) == (Layout::Rgba, Type::U8) && is_opaque(backend, &from)?;
-    let (layout, sigma) =
-        (if is_plain { Layout::PremultipliedRgba } else { layout }, sigma.min(WIDEST));
+    let (layout, sigma) = (plainest_layout(backend, layout, &from)?, sigma.min(WIDEST));
     let (whole, half) = (Bell::new::<T>(sigma), Bell::new::<T>(sigma * FRAC_1_SQRT_2));
     // This keeps what sampling loses below a quarter of a level.
     let step = (sigma / if T::TYPE.bits() == 8 { 1.25 } else { 1.7 }).floor();
 
     if step < 2.0 {
-        return backend.call(
-            &convolution(whole, has_fixed_point::<T>(layout))?,
-            layout,
-            &from,
-            &mut to,
-        );
+        let plan = convolution(whole, has_fixed_point::<T>(layout))?;
+        return backend.call(&plan, layout, &from, &mut to);
     }
     if sigma < VERY_WIDE {
         let passes =
             [half.shrink(step as usize)?, whole.shrink(1)?, half.grow(1, height, 0.0, step)?];
-        return backend.call(
-            &Plan::resample::<T>(layout, passes, width, height),
-            layout,
-            &from,
-            &mut to,
-        );
+        let plan = Plan::resample::<T>(layout, passes, width, height);
+        return backend.call(&plan, layout, &from, &mut to);
     }
     let origin = half.knots(0, 0.0, step).start as f64 * step;
     let small_size @ [columns, rows] =
@@ -152,20 +142,6 @@ pub fn gaussian_blur<T: Sample, B: Backend<T>>(
         half.grow(1, height, origin, step)?,
     ];
     backend.call(&Plan::resample::<T>(layout, passes, width, 256), layout, &small.view(), &mut to)
-}
-
-/// Most photographs with alpha do not use it, and a blur that ignores it takes half the time.
-fn is_opaque<T: Sample, B: Backend<T>>(backend: &mut B, src: &View<T>) -> Result<bool, B::Error> {
-    let is_solid = |alpha: T| alpha.into() == 255;
-    let [width, height] = [1, 2].map(|dim| src.dim(dim).extent);
-    // A few pixels tell most other pictures apart at once.
-    let mut probes = (0..=32).map(|i| [3, (width - 1) * (i * 13 % 33) / 32, (height - 1) * i / 32]);
-    if width < 16 || !probes.all(|point| src.get(point).is_some_and(is_solid)) {
-        return Ok(false);
-    }
-    let mut minima = Buffer::<T>::new([4, 16, (height + 31) / 32]).map_err(KernelError::from)?;
-    backend.call(&Plan::Minima, Layout::Rgba, src, &mut minima.view_mut())?;
-    Ok(minima.to_vec().chunks(4).all(|pixel| is_solid(pixel[3])))
 }
 
 fn convolution(bell: Bell, is_fixed: bool) -> Result<Plan, KernelError> {

@@ -56,6 +56,28 @@ fn has_fixed_point<T: Sample>(layout: Layout) -> bool {
     T::TYPE == Type::U8 && !matches!(layout, Layout::GreyAlpha | Layout::Rgba)
 }
 
+/// Most photographs with alpha are opaque, and a filter that ignores it takes half the time.
+fn plainest_layout<T: Sample, B: Backend<T>>(
+    backend: &mut B,
+    layout: Layout,
+    src: &View<T>,
+) -> Result<Layout, B::Error> {
+    let is_solid = |alpha: T| alpha.into() == 255;
+    let [width, height] = [1, 2].map(|dim| src.dim(dim).extent);
+    // A few pixels tell most other pictures apart at once.
+    let mut probes = (0..=32).map(|i| [3, (width - 1) * (i * 13 % 33) / 32, (height - 1) * i / 32]);
+    if (layout, T::TYPE) != (Layout::Rgba, Type::U8)
+        || width < 16
+        || !probes.all(|point| src.get(point).is_some_and(is_solid))
+    {
+        return Ok(layout);
+    }
+    let mut minima = Buffer::<T>::new([4, 16, (height + 31) / 32]).map_err(KernelError::from)?;
+    backend.call(&Plan::Minima, layout, src, &mut minima.view_mut())?;
+    let is_opaque = minima.to_vec().chunks(4).all(|pixel| is_solid(pixel[3]));
+    Ok(if is_opaque { Layout::PremultipliedRgba } else { layout })
+}
+
 /// The passes in fixed point, if that is precise enough.
 fn in_fixed_point<T: Sample>(layout: Layout, passes: &[Table; 3]) -> Option<[Table; 3]> {
     let suits = has_fixed_point::<T>(layout)

@@ -1,7 +1,7 @@
 //! Resizing, with the conventions of Pillow: pixels are squares, a kernel widens when shrinking,
 //! and what falls outside the picture is left out of the mean.
 
-use super::{Backend, Plan, Table};
+use super::{Backend, Plan, Table, plainest_layout};
 use crate::{Image, ImageMut, Kernel, Sample};
 use oxyhalide_runtime::{ErrorKind, KernelError};
 use std::f64::consts::PI;
@@ -80,10 +80,6 @@ pub fn resize<T: Sample, B: Backend<T>>(
         kernel.table(2, width, new_width)?,
         kernel.table(1, least, new_height)?,
     ];
-    backend.call(
-        &Plan::resample::<T>(src.layout(), passes, new_width, MOST_ROWS),
-        src.layout(),
-        &from,
-        &mut to,
-    )
+    let layout = plainest_layout(backend, src.layout(), &from)?;
+    backend.call(&Plan::resample::<T>(layout, passes, new_width, MOST_ROWS), layout, &from, &mut to)
 }

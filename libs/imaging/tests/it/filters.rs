@@ -122,10 +122,13 @@ fn one_transparent_pixel_is_noticed_in_an_opaque_picture() {
             (true, 3) | (false, 0) => 0u8,
             _ => 255,
         });
-        let mut dst = blank(src.size, Rgba);
-        gaussian_blur(src.image(), dst.image_mut(), 1.0).unwrap();
-        assert!(dst.samples.chunks(4).all(|pixel| pixel[..3] == [0, 255, 255]), "{hole:?}");
-        assert_eq!(dst.samples.chunks(4).all(|pixel| pixel[3] == 255), hole.is_none());
+        let (mut blurred, mut resized) = (blank(src.size, Rgba), blank([30, 20], Rgba));
+        gaussian_blur(src.image(), blurred.image_mut(), 1.0).unwrap();
+        resize(src.image(), resized.image_mut(), Kernel::Bilinear).unwrap();
+        for dst in [blurred, resized] {
+            assert!(dst.samples.chunks(4).all(|pixel| pixel[..3] == [0, 255, 255]), "{hole:?}");
+            assert_eq!(dst.samples.chunks(4).all(|pixel| pixel[3] == 255), hole.is_none());
+        }
     }
 }
 
