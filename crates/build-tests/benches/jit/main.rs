@@ -19,6 +19,8 @@ const H: i32 = 1536;
 const ROUNDS: usize = 8;
 const RACE: Duration = Duration::from_millis(400);
 
+type Contender<'a, T> = &'a dyn Fn(&mut Buffer<T>) -> Result<()>;
+
 fn noise<T: Element>(extents: &[i32]) -> Result<Buffer<T>> {
     let axes: Vec<_> = extents.iter().map(|_| Var::fresh()).collect();
     let value = if T::TYPE.is_float() { random_float(()) } else { cast(T::TYPE, random_uint(())) };
@@ -27,10 +29,7 @@ fn noise<T: Element>(extents: &[i32]) -> Result<Buffer<T>> {
 
 /// The fastest call of each, in milliseconds. They fill the same buffer, so they meet the same
 /// pages and cache sets.
-fn race<T: Element + PartialEq>(
-    mut out: Buffer<T>,
-    calls: [&dyn Fn(&mut Buffer<T>) -> Result<()>; 2],
-) -> Result<[f64; 2]> {
+fn race<T: Element + PartialEq>(mut out: Buffer<T>, calls: [Contender<T>; 2]) -> Result<[f64; 2]> {
     let mut results = Vec::new();
     for call in calls {
         out.fill(T::from_raw(0));
