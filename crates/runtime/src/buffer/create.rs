@@ -112,6 +112,22 @@ impl<T, S: Storage> Buffer<T, S> {
         self.copy_with(None)
     }
 
+    /// Some of the same memory with another type and layout, whose element at the mins is `bytes`
+    /// past this buffer's. Its values stay on a device, as this buffer's do.
+    ///
+    /// # Safety
+    /// Every element that `dims` describes is a valid value of `ty` within this buffer's memory.
+    /// While the view is written, nothing else uses those elements.
+    pub unsafe fn alias(
+        &self,
+        bytes: isize,
+        ty: Type,
+        dims: &[Dim],
+    ) -> Result<AnyViewMut<'_>, BufferError> {
+        let raw = over_address(self.raw.first.wrapping_offset(bytes), ty, dims)?;
+        Ok(Buffer::assemble(Raw { mirror: self.raw.mirror, ..raw }, Exclusive(PhantomData)))
+    }
+
     /// A dense copy with one end against a page that faults, to catch stray accesses in tests.
     pub fn to_guarded(&self, guard: Guard) -> Result<Buffer<T>, BufferError> {
         self.copy_with(Some(guard))

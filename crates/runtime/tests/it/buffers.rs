@@ -85,3 +85,16 @@ fn arrays_are_borrowed_with_their_axes_reversed() {
     ViewMut::from_array(array.view_mut()).unwrap()[[2, 0]] = 7;
     assert_eq!(array[[0, 2]], 7);
 }
+
+#[test]
+fn an_alias_shares_memory_in_another_type_and_layout() -> Result<(), BufferError> {
+    let bytes = Buffer::<u8>::new([16])?;
+    let backwards = [Dim::new(0, 2, -2)];
+    // SAFETY: the elements are bytes 8 to 11 and 0 to 3, which nothing else is using.
+    unsafe { bytes.alias(8, Type::U32, &backwards) }?.set_raw([1], 0x0707_0707);
+    assert_eq!(bytes.to_vec()[..9], [7, 7, 7, 7, 0, 0, 0, 0, 0]);
+    // SAFETY: as above, a byte further on.
+    let odd = unsafe { bytes.alias(9, Type::U32, &backwards) };
+    assert!(matches!(odd, Err(BufferError::Misaligned { .. })));
+    Ok(())
+}
