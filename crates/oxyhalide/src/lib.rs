@@ -55,7 +55,7 @@ mod var;
 pub use argument::Argument;
 pub use compaction::Compaction;
 pub use compile::{Call, Kernel, LlvmInfo, Report, cache, preload, set_bundled_llvm};
-pub use derivative::{Derivative, gradients, propagate_adjoints};
+pub use derivative::{Derivative, gradients, partial_derivative, propagate_adjoints};
 pub use error::{Error, ErrorKind, Result};
 pub use expr::Expr;
 pub use externs::{ExternCall, ExternError, ExternFn, ExternStage, TypedFn};

@@ -104,6 +104,44 @@ pub fn gradients(loss: &Func) -> Result<Derivative> {
     })
 }
 
+/// `adjoint` times the derivative of one expression by the values of `by` that it reads itself, as
+/// if those moved together. Its other calls are taken as fixed, and are not looked into.
+///
+/// ```
+/// use oxyhalide::prelude::*;
+///
+/// let x = Var::new("x");
+/// let level = func("level", x, f32(x));
+/// let slope = partial_derivative(pow(level.at(x), 3), &level, 1);
+/// let bend = partial_derivative(slope, &level, 1);
+/// assert_eq!(func("bend", x, bend).realize::<f32>([3])?.to_vec(), [0.0, 6.0, 12.0]);
+/// # Ok::<(), Error>(())
+/// ```
+#[track_caller]
+pub fn partial_derivative(
+    value: impl Into<Expr>,
+    by: impl Into<Source>,
+    adjoint: impl Into<Expr>,
+) -> Expr {
+    let by = by.into();
+    Expr::build([value.into(), adjoint.into()], |[value, adjoint]| {
+        let (subject, ty) = (Subject::of(&by)?, value.ty());
+        check_float(&subject.name, &subject.types)?;
+        if !ty.is_float() {
+            check_float(&value.to_string(), &[ty])?;
+        }
+        let mut terms = Vec::new();
+        for (read, term) in chain::backwards(vec![(value, crate::cast(ty, adjoint))]) {
+            if let Kind::Host(host) = read.kind() {
+                return Err(opaque(host.name()));
+            } else if read.as_call().is_some_and(|source| source.id() == subject.id) {
+                terms.push(crate::cast(ty, term));
+            }
+        }
+        Ok(chain::in_pairs(terms, |a, b| a + b).unwrap_or_else(|| Expr::int(ty, 0)))
+    })
+}
+
 impl Derivative {
     /// The derivative by an image's elements, or by a function's values after its last update.
     #[track_caller]
