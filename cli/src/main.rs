@@ -3,6 +3,7 @@
 mod compile;
 mod devices;
 mod ethash;
+mod fields;
 
 use clap::{Args, Parser, Subcommand};
 use oxyhalide_catalog::doctor::{self, Finding, State};
@@ -23,6 +24,9 @@ enum Command {
     Run(Run),
     /// Compile a pipeline into a library for C and C++
     Compile(compile::Compile),
+    /// Search for number fields of degree 10, as NumberFields@home does
+    #[command(subcommand)]
+    Fields(fields::Fields),
     /// List the CUDA and OpenCL devices, or say why there are none
     Devices {
         /// Print them as a JSON object
@@ -88,6 +92,7 @@ fn main() -> ExitCode {
             Ok(status) => return status,
             Err(error) => Err(error),
         },
+        Command::Fields(command) => fields::fields(command, out),
         Command::Cache(action) => cache(action, out),
         Command::Doctor => doctor(out),
         Command::Devices { json } => devices::devices(json, out),

@@ -5,7 +5,6 @@ mod verify;
 
 use crate::Outcome;
 use clap::{Args, Subcommand};
-use oxyhalide::{Target, Type};
 use oxyhalide_ethash::{Chain, Engine, Epoch, Evaluation, Hash, Node, Report};
 use oxyhalide_ethash::{parse_boundary, parse_nonce};
 use screen::Screen;
@@ -163,25 +162,7 @@ impl Ethash {
     fn engine(&self) -> Result<Engine, Box<dyn Error>> {
         oxyhalide_ethash::set_thread_count(self.threads.map_or(0, usize::from));
         let engine = self.dir.iter().fold(Engine::new(), Engine::with_folder);
-        let name = self.target.as_deref().unwrap_or("host");
-        let target: Target = name.parse().map_err(|error: oxyhalide::Error| {
-            format!("--target: {}; {}", error.message(), error.fix().unwrap_or_default())
-        })?;
-        if target.is_evaluator() || !target.runs_here() {
-            return Err(
-                format!("--target: Ethash cannot run as `{name}` here; leave it out").into()
-            );
-        }
-        let level = match target.natural_vector_size(Type::U8) {
-            64.. => "avx512",
-            32.. => "avx2",
-            _ => "sse2",
-        };
-        if target.natural_vector_size(Type::U8) < Target::host().natural_vector_size(Type::U8) {
-            // SAFETY: no other thread has been started.
-            unsafe { std::env::set_var("OXY_MAX_LEVEL", level) };
-        }
-        let device = oxyhalide_catalog::devices::choose(&target, self.device)?;
+        let device = crate::devices::for_library("Ethash", self.target.as_deref(), self.device)?;
         Ok(device.into_iter().fold(engine, Engine::with_device))
     }
 }

@@ -3,6 +3,7 @@
 mod cache;
 mod doctor;
 mod ethash;
+mod fields;
 mod filters;
 mod libraries;
 mod messages;

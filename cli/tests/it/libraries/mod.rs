@@ -3,7 +3,7 @@
 mod command;
 mod interface;
 mod operations;
-mod platform;
+pub mod platform;
 mod results;
 
 use platform::Platform;

@@ -1,0 +1,36 @@
+<file_info>
+    <name>wu.dat</name>
+    <download_url>URL/wu.dat</download_url>
+    <nbytes>BYTES</nbytes>
+</file_info>
+<workunit>
+    <name>wu</name>
+    <app_name>GetDecics</app_name>
+    <rsc_fpops_est>1e11</rsc_fpops_est>
+    <rsc_fpops_bound>1e15</rsc_fpops_bound>
+    <rsc_memory_bound>1e8</rsc_memory_bound>
+    <rsc_disk_bound>1e7</rsc_disk_bound>
+    <file_ref>
+        <file_name>wu.dat</file_name>
+        <open_name>in</open_name>
+    </file_ref>
+</workunit>
+<file_info>
+    <name>wu_0_out</name>
+    <generated_locally/>
+    <upload_when_present/>
+    <max_nbytes>1e7</max_nbytes>
+    <upload_url>URL/upload</upload_url>
+    <xml_signature>unchecked</xml_signature>
+</file_info>
+<result>
+    <name>wu_0</name>
+    <wu_name>wu</wu_name>
+    <report_deadline>4000000000</report_deadline>
+    <report_immediately/>
+    <version_num>400</version_num>
+    <file_ref>
+        <file_name>wu_0_out</file_name>
+        <open_name>out</open_name>
+    </file_ref>
+</result>
