@@ -12,6 +12,10 @@ esac
 
 [[ $* == --quick ]] || cli/tests/install-tools.sh "$@"
 
+# NVIDIA's assembler comes as a Python package.
+environment=$(python/environment.sh)
+PATH+=:$(echo "$environment"/lib/python3*/site-packages/nvidia/cuda_nvcc/bin)
+
 cargo test --workspace --locked --no-fail-fast -- ${skip[@]+"${skip[@]}"}
 python/test.sh -k "$keywords"
 [[ $* != --all-targets ]] || cargo test --workspace --locked --tests -- --ignored libraries::

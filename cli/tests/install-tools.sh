@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# As root on x86-64 Debian, installs the compilers and emulators that the tests of libraries use.
+# As root on x86-64 Debian, installs the compilers, emulators and drivers that the tests use.
 # With --all-targets, also those of the tests that `./test.sh` leaves out.
 set -euo pipefail
 [[ $EUID == 0 && -f /etc/debian_version && $(uname -m) == x86_64 ]] || exit 0

@@ -19,6 +19,10 @@ fn main() -> Result<()> {
         let (out, src, gain) = pipelines::waves(target);
         Function::new(&out, (gain, src))
     })?;
+    kernels.add_gpu("gpu_waves", |target| {
+        let (out, src, gain) = pipelines::waves(target);
+        Function::new(&out, (gain, src))
+    })?;
     kernels.add("lanes", |target| {
         Function::new(&func("lanes", (), target.natural_vector_size(Type::F32)), ())
     })?;

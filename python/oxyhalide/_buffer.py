@@ -9,12 +9,17 @@ from typing import Any, NamedTuple
 
 from . import _native
 from ._convert import expect, fresh_name, index_below, int32, int32s
+from ._enums import DeviceAPI
 from ._errors import halide_error, value_error, wrong_kind
 from ._expr import Expr, is_integer, to_coordinates, wrap
 from ._native import Strided
+from ._target import Target, backend_name
 from ._type import TYPES, Type, type_index
 
 _DLPACK_CPU = (1, 0)
+_DLPACK_CUDA = 2
+# CUDA's default stream, which all our work is on.
+_OUR_STREAM = 1
 
 
 class BufferDimension:
@@ -89,10 +94,12 @@ def borrow(array: Any) -> Strided:
         return strided
     if not hasattr(array, "__dlpack__"):
         raise wrong_kind(array, "a Buffer or an array")
+    kind, _ = array.__dlpack_device__() if hasattr(array, "__dlpack_device__") else _DLPACK_CPU
+    order = {"stream": _OUR_STREAM} if kind == _DLPACK_CUDA else {}
     try:
-        capsule = array.__dlpack__(max_version=(1, 0))
+        capsule = array.__dlpack__(max_version=(1, 0), **order)
     except TypeError:  # The protocol's way to find a producer from before versions.
-        capsule = array.__dlpack__()
+        capsule = array.__dlpack__(**order)
     return Strided.from_dlpack(capsule)
 
 
@@ -416,43 +423,58 @@ class Buffer(_native.Memory):
         self._host_dirty = bool(dirty)
 
     def device_dirty(self) -> bool:
-        """False: the newest elements are always in main memory."""
+        """False: reading the elements always brings the newest ones back."""
         return False
 
     def has_device_allocation(self) -> bool:
-        """False: the elements are only ever in main memory."""
-        return False
+        """Whether a GPU has the newest elements."""
+        return self._memory().device() is not None
 
     def copy_to_host(self) -> int:
-        """Returns 0, for success: the elements are already in main memory."""
+        """Brings the elements back from a GPU now, as reading them would. Returns 0."""
+        self._memory().copy_to_host()
+        return 0
+
+    def copy_to_device(self, device_api: Any = DeviceAPI.Default_GPU, target: Any = None) -> int:
+        """Sends the elements to a `Target`'s GPU now, as a call would. Returns 0."""
+        if isinstance(device_api, Target):
+            device_api, target = DeviceAPI.Default_GPU, device_api
+        self._memory().copy_to_device(backend_name(device_api, target))
         return 0
 
     def device_sync(self) -> int:
-        """Returns 0, for success: no work is ever pending."""
+        """Waits for the GPU that has the elements. Returns 0."""
+        self._memory().wait()
         return 0
 
     def device_free(self) -> int:
-        """Returns 0, for success: there is no copy on a device."""
+        """Returns 0. A GPU's copy is freed with the buffer."""
         return 0
 
     def device_deallocate(self) -> None:
         """As `device_free`."""
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _DLPACK_CPU
+        backend, index = self._memory().device() or ("", 0)
+        return (_DLPACK_CUDA, index) if backend == "cuda" else _DLPACK_CPU
 
     def __dlpack__(
         self,
         *,
-        stream: object = None,
+        stream: int | None = None,
         max_version: tuple[int, int] | None = None,
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        if stream is not None or tuple(dl_device or _DLPACK_CPU) != _DLPACK_CPU:
-            raise BufferError("a Buffer is in main memory, which has no streams")
-        source = self.copy() if copy else self
-        return source._memory().to_dlpack(max_version is not None and max_version[0] >= 1)
+        kind, index = dl_device or self.__dlpack_device__()
+        if kind != _DLPACK_CUDA and (stream is not None or (kind, index) != _DLPACK_CPU):
+            raise BufferError("a Buffer goes to CUDA, or to main memory, which has no streams")
+        memory = (self.copy() if copy else self)._memory()
+        versioned = max_version is not None and max_version[0] >= 1
+        capsule = memory.to_dlpack(versioned, index if kind == _DLPACK_CUDA else None)
+        if stream not in (None, -1, _OUR_STREAM):
+            memory.wait()
+        return capsule
 
     def __repr__(self) -> str:
         if not self.defined():

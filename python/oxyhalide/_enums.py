@@ -42,7 +42,7 @@ class Partition(Choice):
 
 
 class MemoryType(Choice):
-    """Where a function's values are kept. The last four belong to devices, and are refused."""
+    """Where a function's values are kept. `GPUTexture` is `Auto`. The last two are refused."""
 
     Auto = 0
     Heap = 1

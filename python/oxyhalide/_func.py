@@ -312,9 +312,9 @@ class Func(LoopDirectives, Compilable):
 
     def store_in(self, memory_type: MemoryType) -> Self:
         """Chooses the kind of memory that holds the values."""
-        if expect(memory_type, MemoryType) > MemoryType.Register:
-            raise halide_error(f"{memory_type} needs a device, but pipelines run on the processor")
-        self._handle.store_in(memory_type.name)
+        if expect(memory_type, MemoryType) > MemoryType.GPUTexture:
+            raise halide_error(f"{memory_type} is for Hexagon, which is not supported")
+        self._handle.store_in("Auto" if memory_type == MemoryType.GPUTexture else memory_type.name)
         return self
 
     def _store(self, name: str, variables: Iterable[Var] = (), *values: ExprLike) -> Self:
@@ -447,5 +447,5 @@ def evaluate(expr: Any) -> Any:
 
 
 def evaluate_may_gpu(expr: Any) -> Any:
-    """The same as `evaluate`."""
+    """The same as `evaluate`, since a GPU would give the same bits."""
     return evaluate(expr)

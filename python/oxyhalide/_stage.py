@@ -10,6 +10,7 @@ from ._convert import expect
 from ._enums import LoopAlignStrategy, Partition, PrefetchBoundStrategy, TailStrategy
 from ._errors import halide_error, wrong_kind
 from ._expr import ExprLike, to_node, to_nodes
+from ._gpu import GpuDirectives
 from ._ops import to_condition
 from ._param import ImageParam
 from ._var import LoopLike, RVar, Var, pure_nodes, to_loop
@@ -72,7 +73,7 @@ def listed(args: tuple[Any, ...]) -> Sequence[Any]:
     return args[0] if len(args) == 1 and isinstance(args[0], list | tuple) else args
 
 
-class LoopDirectives:
+class LoopDirectives(GpuDirectives):
     """The directives of a `Stage`. Those of a `Func` apply to its pure definition."""
 
     __slots__ = ()

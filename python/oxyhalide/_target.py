@@ -293,5 +293,17 @@ def target_feature_for_device_api(device: DeviceAPI) -> Feature:
 
 
 def host_supports_target_device(target: Target) -> bool:
-    """False if the target names any device: pipelines run on the processor."""
-    return not target.features_any_of([*_GPUS, Feature.HVX])
+    """Whether this machine has each kind of device that the target names."""
+    named = filter(expect(target, Target).has_feature, [*_GPUS, Feature.HVX])
+    return all(_native.has_device(feature.word) for feature in named)
+
+
+def backend_name(device: DeviceAPI, target: Target | None) -> str:
+    """The back end that `device` means for a target."""
+    words = jit_text(target).split("-")
+    if expect(device, DeviceAPI) in _DEVICES:
+        words = [_DEVICES[device].word]
+    for name in ("cuda", "opencl"):
+        if name in words:
+            return name
+    raise halide_error("no GPU is named", "pass a target that has `cuda` or `opencl`")

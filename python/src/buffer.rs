@@ -1,10 +1,11 @@
 //! Strided memory that Python objects share.
 
+use crate::devices::{self, device_error};
 use crate::errors::{HalideError, refuse};
 use crate::scalars::{self, Ty, index_of};
 use crate::{dlpack, protocol, unknown};
 use oxyhalide::{AnyBuffer, AnyViewMut, BufferError, Dim, Type};
-use pyo3::exceptions::{PyIndexError, PyValueError};
+use pyo3::exceptions::{PyBufferError, PyIndexError, PyValueError};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use std::ffi::c_int;
@@ -19,14 +20,12 @@ pub enum Access {
     Write,
 }
 
-/// An address and a shape that never change, and a hold on the memory.
+/// A shape that never changes, and a hold on the memory.
 #[pyclass(frozen, from_py_object, module = "oxyhalide._native")]
 #[derive(Clone)]
 pub struct Strided {
     pub buffer: Arc<AnyBuffer>,
     pub access: Access,
-    /// What owns the memory. Views of views hold this, so that they never form a chain.
-    owner: Arc<dyn Send + Sync>,
 }
 
 pub fn bad_buffer(py: Python<'_>, error: BufferError) -> PyErr {
@@ -41,20 +40,54 @@ impl Strided {
         ty: Type,
         dims: &[Dim],
         access: Access,
-        owner: Arc<dyn Send + Sync>,
+        owner: impl Send + Sync + 'static,
     ) -> Result<Strided, BufferError> {
         // SAFETY: the caller's promise. Every use of the elements checks `access` first.
-        let buffer = unsafe { AnyBuffer::from_raw_parts(first, ty, dims, owner.clone()) }?;
-        Ok(Strided { buffer: Arc::new(buffer), access, owner })
+        let buffer = unsafe { AnyBuffer::from_raw_parts(first, ty, dims, owner) }?;
+        Ok(Strided { buffer: Arc::new(buffer), access })
     }
 
     pub fn owning(buffer: AnyBuffer) -> Strided {
-        let buffer = Arc::new(buffer);
-        Strided { buffer: buffer.clone(), access: Access::Write, owner: buffer }
+        Strided { buffer: Arc::new(buffer), access: Access::Write }
     }
 
-    pub fn first(&self) -> *mut u8 {
-        self.buffer.as_ptr().cast_mut()
+    /// The address to give another library. From now on the newest values are always there.
+    pub fn expose(&self, py: Python<'_>) -> PyResult<*mut u8> {
+        py.detach(|| self.buffer.keep_on_host())
+            .map_err(|error| refuse::<PyBufferError>(py, error))?;
+        Ok(self.buffer.as_ptr().cast_mut())
+    }
+
+    /// Exchanges changes with a library that shares the memory on a device.
+    fn sync_shared(&self, py: Python<'_>) -> PyResult<()> {
+        // SAFETY: Python holds no reference to an element of such a buffer, since `expose` refuses.
+        unsafe { self.buffer.sync_shared() }.map_err(|error| device_error(py, error))
+    }
+
+    /// Lets `change` write on the host, and passes its changes on.
+    fn write<T>(
+        &self,
+        py: Python<'_>,
+        change: impl FnOnce(AnyViewMut) -> PyResult<T>,
+    ) -> PyResult<()> {
+        self.fetch(py)?;
+        let view = self.try_writable().ok_or_else(|| {
+            refuse::<PyValueError>(py, "the buffer is read-only\nhelp: write to a `copy()` of it")
+        });
+        change(view?)?;
+        self.sync_shared(py)
+    }
+
+    /// The newest elements, on the host.
+    fn fetch(&self, py: Python<'_>) -> PyResult<&AnyBuffer> {
+        self.sync_shared(py)?;
+        self.read(py)
+    }
+
+    /// As `fetch`, but trusts the host's copy of shared memory, so that a loop copies it only once.
+    fn read(&self, py: Python<'_>) -> PyResult<&AnyBuffer> {
+        self.readable(py)?.copy_to_host().map_err(|error| device_error(py, error))?;
+        Ok(&self.buffer)
     }
 
     pub fn readable(&self, py: Python<'_>) -> PyResult<&Arc<AnyBuffer>> {
@@ -70,18 +103,9 @@ impl Strided {
     /// A view for writing, if that is allowed.
     #[inline]
     pub fn try_writable(&self) -> Option<AnyViewMut<'_>> {
-        let (ty, dims) = (self.buffer.ty(), self.buffer.dims());
         // SAFETY: the memory is writable and held. As with NumPy, keeping other threads off it
         // meanwhile is the Python program's task; no address is computed from unclamped data.
-        let view = || unsafe { AnyViewMut::from_raw_parts(self.first(), ty, dims) }.ok();
-        (self.access == Access::Write).then(view)?
-    }
-
-    fn writable(&self, py: Python<'_>) -> PyResult<AnyViewMut<'_>> {
-        self.readable(py)?;
-        self.try_writable().ok_or_else(|| {
-            refuse::<PyValueError>(py, "the buffer is read-only\nhelp: write to a `copy()` of it")
-        })
+        (self.access == Access::Write).then(|| unsafe { self.buffer.alias_mut() })
     }
 
     fn check_point(&self, py: Python<'_>, point: &[i64]) -> PyResult<Vec<i32>> {
@@ -117,7 +141,7 @@ impl Strided {
         let dims: Vec<_> =
             dims.iter().map(|&(min, extent, stride)| Dim::new(min, extent, stride)).collect();
         // SAFETY: the elements are never touched.
-        unsafe { Strided::new(std::ptr::null_mut(), ty.0, &dims, Access::None, Arc::new(())) }
+        unsafe { Strided::new(std::ptr::null_mut(), ty.0, &dims, Access::None, ()) }
             .map_err(|error| bad_buffer(py, error))
     }
 
@@ -133,8 +157,33 @@ impl Strided {
         dlpack::import(capsule)
     }
 
-    fn to_dlpack<'py>(&self, py: Python<'py>, versioned: bool) -> PyResult<Bound<'py, PyAny>> {
-        dlpack::export(py, self, versioned)
+    /// A capsule over the host's memory, or over that of the CUDA device of this number.
+    fn to_dlpack<'py>(
+        &self,
+        py: Python<'py>,
+        versioned: bool,
+        cuda: Option<usize>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        dlpack::export(py, self, versioned, cuda)
+    }
+
+    /// The back end and the number of the device that has the newest values, if one has.
+    fn device(&self) -> Option<(&'static str, usize)> {
+        self.buffer.device().map(|device| (device.backend().name(), device.info().index))
+    }
+
+    fn copy_to_host(&self, py: Python<'_>) -> PyResult<()> {
+        self.fetch(py).map(drop)
+    }
+
+    fn copy_to_device(&self, py: Python<'_>, backend: &str) -> PyResult<()> {
+        let (device, buffer) = (devices::open(py, backend)?, self.readable(py)?);
+        py.detach(|| buffer.copy_to_device(&device)).map_err(|error| device_error(py, error))
+    }
+
+    fn wait(&self, py: Python<'_>) -> PyResult<()> {
+        let wait = || self.buffer.device().map_or(Ok(()), |device| device.wait());
+        py.detach(wait).map_err(|error| device_error(py, error))
     }
 
     fn type_index(&self) -> usize {
@@ -153,16 +202,10 @@ impl Strided {
         self.access == Access::Write
     }
 
-    fn address(&self) -> usize {
-        self.first().expose_provenance()
-    }
-
     /// The same memory under another shape.
     fn reshaped(&self, py: Python<'_>, name: &str, numbers: Vec<i32>) -> PyResult<Strided> {
-        let (ty, dims, owner) = (self.buffer.ty(), self.buffer.dims(), self.owner.clone());
-        // SAFETY: these are the elements that `owner` already keeps for `self`.
-        let same = unsafe { AnyBuffer::from_raw_parts(self.first(), ty, dims, owner.clone()) };
-        let same = same.map_err(|error| bad_buffer(py, error))?;
+        // SAFETY: as in `try_writable`.
+        let same = unsafe { self.buffer.alias() };
         let dim = |index: i32| index as u32 as usize;
         let buffer = match (name, &numbers[..]) {
             ("crop", &[index, min, extent]) => same.crop(dim(index), min, extent),
@@ -173,18 +216,17 @@ impl Strided {
             _ => return Err(unknown(name)),
         };
         let buffer = Arc::new(buffer.map_err(|error| bad_buffer(py, error))?);
-        Ok(Strided { buffer, access: self.access, owner })
+        Ok(Strided { buffer, access: self.access })
     }
 
     fn get<'py>(&self, py: Python<'py>, point: Vec<i64>) -> PyResult<Bound<'py, PyAny>> {
-        let bits = self.readable(py)?.get_raw(self.check_point(py, &point)?);
+        let bits = self.read(py)?.get_raw(self.check_point(py, &point)?);
         scalars::value(py, self.buffer.ty(), bits.expect("the point was checked"))
     }
 
     fn set(&self, point: Vec<i64>, value: &Bound<'_, PyAny>) -> PyResult<()> {
         let (py, bits) = (value.py(), scalars::bits(self.buffer.ty(), value)?);
-        self.writable(py)?.set_raw(self.check_point(py, &point)?, bits);
-        Ok(())
+        self.write(py, |mut view| Ok(view.set_raw(self.check_point(py, &point)?, bits)))
     }
 
     fn fill(&self, value: &Bound<'_, PyAny>) -> PyResult<()> {
@@ -194,14 +236,15 @@ impl Strided {
         let dims: Vec<_> = self.buffer.dims().iter().map(|&dim| Dim { stride: 0, ..dim }).collect();
         // SAFETY: with no strides, every element is the one that `one` owns.
         let everywhere = unsafe { oxyhalide::AnyView::from_raw_parts(one.as_ptr(), ty, &dims) };
-        let mut target = self.writable(py)?;
-        everywhere
-            .and_then(|source| target.copy_from(&source))
-            .map_err(|error| bad_buffer(py, error))
+        self.write(py, |mut target| {
+            everywhere
+                .and_then(|source| target.copy_from(&source))
+                .map_err(|error| bad_buffer(py, error))
+        })
     }
 
     fn all_equal(&self, value: &Bound<'_, PyAny>) -> PyResult<bool> {
-        let (buffer, ty) = (self.readable(value.py())?, self.buffer.ty());
+        let (buffer, ty) = (self.fetch(value.py())?, self.buffer.ty());
         let bits = scalars::bits(ty, value)?;
         let magnitude = bits & !(1 << (ty.bits() - 1));
         // Among floats the two zeros are equal, and a NaN equals nothing.
@@ -216,14 +259,16 @@ impl Strided {
 
     /// Copies the elements that both have.
     fn copy_from(&self, py: Python<'_>, source: &Strided) -> PyResult<()> {
-        let (mut target, source) = (self.writable(py)?, source.readable(py)?);
-        let (own, theirs) = (byte_span(&self.buffer), byte_span(source));
-        let shares_memory = own.start < theirs.end && theirs.start < own.end;
-        let copy = || match shares_memory {
-            true => target.copy_from(&source.to_buffer()?),
-            false => target.copy_from(&**source),
-        };
-        py.detach(copy).map_err(|error| bad_buffer(py, error))
+        let source = source.fetch(py)?;
+        self.write(py, |mut target| {
+            let (own, theirs) = (byte_span(&self.buffer), byte_span(source));
+            let shares_memory = own.start < theirs.end && theirs.start < own.end;
+            let copy = || match shares_memory {
+                true => target.copy_from(&source.to_buffer()?),
+                false => target.copy_from(source),
+            };
+            py.detach(copy).map_err(|error| bad_buffer(py, error))
+        })
     }
 }
 

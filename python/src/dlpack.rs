@@ -1,9 +1,11 @@
-//! DLPack capsules in main memory, in both directions: version 1, and the layout before versions.
+//! DLPack capsules over main memory or CUDA's, in both directions: version 1, and the layout
+//! before versions.
 
 use crate::buffer::{Access, Strided};
+use crate::devices::device_error;
 use crate::errors::refuse;
 use crate::protocol::dims_of;
-use oxyhalide::Type;
+use oxyhalide::{AnyBuffer, Backend, CudaPointer, Device, Type};
 use pyo3::exceptions::{PyBufferError, PyValueError};
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -11,6 +13,9 @@ use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 
 const CPU: i32 = 1;
+const CUDA: i32 = 2;
+/// Main memory that CUDA has pinned.
+const CUDA_HOST: i32 = 3;
 const READ_ONLY: u64 = 1;
 
 #[repr(C)]
@@ -149,8 +154,8 @@ fn share<M: Managed>(py: Python<'_>, taken: Taken<M>) -> PyResult<Strided> {
     // SAFETY: a capsule of this name holds an `M`.
     let (tensor, flags) =
         unsafe { (*taken.0).contents() }.ok_or_else(|| refusal("has an unknown version"))?;
-    if tensor.device[0] != CPU {
-        return Err(refusal("is not in main memory"));
+    if ![CPU, CUDA, CUDA_HOST].contains(&tensor.device[0]) {
+        return Err(refusal("is neither in main memory nor on a CUDA device"));
     }
     let ty = Type::ALL
         .iter()
@@ -168,8 +173,20 @@ fn share<M: Managed>(py: Python<'_>, taken: Taken<M>) -> PyResult<Strided> {
     let dims = dims_of(py, (0..tensor.rank.max(0) as usize).map(axis), 1)?;
     let access = if flags & READ_ONLY == 0 { Access::Write } else { Access::Read };
     let first = tensor.data.wrapping_add(tensor.byte_offset as usize);
+    if tensor.device[0] == CUDA {
+        let share = |device| {
+            // SAFETY: the producer keeps the elements until `taken` is dropped, and `Strided` gives
+            // out no reference to them.
+            unsafe { AnyBuffer::from_cuda(&device, first.addr() as u64, ty, &dims, taken) }
+        };
+        let buffer = Device::open(Backend::Cuda, tensor.device[1] as usize).and_then(share);
+        return Ok(Strided {
+            buffer: Arc::new(buffer.map_err(|error| device_error(py, error))?),
+            access,
+        });
+    }
     // SAFETY: the producer keeps the elements until `taken` is dropped.
-    unsafe { Strided::new(first, ty, &dims, access, Arc::new(taken)) }
+    unsafe { Strided::new(first, ty, &dims, access, taken) }
         .map_err(|error| refuse::<PyValueError>(py, error))
 }
 
@@ -177,7 +194,7 @@ fn share<M: Managed>(py: Python<'_>, taken: Taken<M>) -> PyResult<Strided> {
 #[repr(C)]
 struct Given<M> {
     managed: M,
-    _held: (Strided, Vec<i64>, Vec<i64>),
+    _held: (Strided, Option<CudaPointer>, Vec<i64>, Vec<i64>),
 }
 
 unsafe extern "C" fn delete<M>(managed: *mut M) {
@@ -194,25 +211,38 @@ pub fn export<'py>(
     py: Python<'py>,
     memory: &Strided,
     versioned: bool,
+    cuda: Option<usize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     match memory.access {
         Access::None => Err(refuse::<PyBufferError>(py, "the buffer has no memory")),
-        _ if versioned => give::<Versioned>(py, memory),
-        Access::Write => give::<Unversioned>(py, memory),
+        _ if versioned => give::<Versioned>(py, memory, cuda),
+        Access::Write => give::<Unversioned>(py, memory, cuda),
         Access::Read => {
             Err(refuse::<PyBufferError>(py, "a read-only buffer needs DLPack 1.0 or later"))
         }
     }
 }
 
-fn give<'py, M: Managed>(py: Python<'py>, memory: &Strided) -> PyResult<Bound<'py, PyAny>> {
+fn give<'py, M: Managed>(
+    py: Python<'py>,
+    memory: &Strided,
+    cuda: Option<usize>,
+) -> PyResult<Bound<'py, PyAny>> {
+    // SAFETY: `Strided` gives out no reference to the elements of such a buffer.
+    let share = |index| unsafe { memory.buffer.cuda_pointer(&Device::open(Backend::Cuda, index)?) };
+    let pointer =
+        cuda.map(share).transpose().map_err(|error| refuse::<PyBufferError>(py, error))?;
+    let data = match &pointer {
+        Some(pointer) => std::ptr::without_provenance_mut(pointer.address() as usize),
+        None => memory.expose(py)?,
+    };
     let dims = memory.buffer.dims().iter().rev();
     let (shape, strides): (Vec<_>, Vec<_>) =
         dims.map(|dim| (i64::from(dim.extent), dim.stride)).unzip();
     let (code, bits) = code_and_bits(memory.buffer.ty());
     let tensor = Tensor {
-        data: memory.first(),
-        device: [CPU, 0],
+        data,
+        device: cuda.map_or([CPU, 0], |index| [CUDA, index as i32]),
         rank: shape.len() as i32,
         code,
         bits,
@@ -222,7 +252,10 @@ fn give<'py, M: Managed>(py: Python<'py>, memory: &Strided) -> PyResult<Bound<'p
         byte_offset: 0,
     };
     let managed = M::new(tensor, if memory.access == Access::Write { 0 } else { READ_ONLY });
-    let given = Box::into_raw(Box::new(Given { managed, _held: (memory.clone(), shape, strides) }));
+    let given = Box::into_raw(Box::new(Given {
+        managed,
+        _held: (memory.clone(), pointer, shape, strides),
+    }));
     // SAFETY: the name is static, and the result is a new reference or null with an error set.
     unsafe {
         let capsule =

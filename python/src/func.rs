@@ -201,7 +201,13 @@ impl Func {
     fn store_in(&self, py: Python<'_>, memory: &str) -> PyResult<()> {
         use MemoryType::*;
         let memory = named(
-            &[("Auto", Auto), ("Heap", Heap), ("Stack", Stack), ("Register", Register)],
+            &[
+                ("Auto", Auto),
+                ("Heap", Heap),
+                ("Stack", Stack),
+                ("Register", Register),
+                ("GPUShared", GpuShared),
+            ],
             memory,
         )?;
         edit(py, || self.0.store_in(memory))

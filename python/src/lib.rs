@@ -6,6 +6,7 @@ mod arguments;
 mod buffer;
 mod call;
 mod derivative;
+mod devices;
 mod dlpack;
 mod errors;
 mod expr;
@@ -29,6 +30,7 @@ mod _native {
         buffer::{Memory, Strided},
         call::Caller,
         derivative::Derivative,
+        devices::has_device,
         errors::{HalideError, locate, set_package_folder},
         expr::{Node, apply, convert, format, of_type},
         externs::define_extern,

@@ -153,13 +153,13 @@ pub unsafe fn export(
     if wants(ffi::PyBUF_WRITABLE) && memory.access != Access::Write {
         return refusal("is read-only");
     }
-    let bytes = ty.bytes() as isize;
+    let (bytes, first) = (ty.bytes() as isize, memory.expose(py)?);
     let mut held = Box::new(Exported {
         _memory: memory.clone(),
         shape: dims.iter().rev().map(|dim| dim.extent as isize).collect(),
         strides: dims.iter().rev().map(|dim| (dim.stride as isize).wrapping_mul(bytes)).collect(),
     });
-    view.buf = memory.first().cast();
+    view.buf = first.cast();
     view.len = held.shape.iter().fold(bytes, |len, &extent| len.saturating_mul(extent));
     (view.itemsize, view.ndim) = (bytes, dims.len() as c_int);
     view.readonly = (memory.access != Access::Write).into();

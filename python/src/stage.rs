@@ -84,6 +84,10 @@ impl Stage {
             ("vectorize", [var], [by]) => edit(py, || s.vectorize_with(var, by, tail)),
             ("unroll", [var], []) => edit(py, || s.unroll(var)),
             ("unroll", [var], [by]) => edit(py, || s.unroll_with(var, by, tail)),
+            ("gpu_blocks", vars, []) => edit(py, || s.gpu_blocks(vars)),
+            ("gpu_threads", vars, []) => edit(py, || s.gpu_threads(vars)),
+            ("gpu_lanes", [var], []) => edit(py, || s.gpu_lanes(var)),
+            ("gpu_single_thread", [], []) => edit(py, || s.gpu_single_thread()),
             ("atomic", [], []) => edit(py, || s.atomic()),
             // SAFETY: the Python method has `race` in its name, and passes the promise on.
             ("allow_race_conditions", [], []) => edit(py, || unsafe { s.allow_race_conditions() }),

@@ -29,7 +29,8 @@ f, g = hl.funcs("f g"); f[x] = x; r = hl.RDom([(0, 4)], "r")
         ("x > 0 and x < 5", "cannot be converted to a bool"),
         ("hl.Buffer(hl.Int(8), [2**30] * 2)", "not enough memory"),
         ("hl.Target('x86-64-linux-avx3')", "`avx3` is unknown"),
-        ("f.store_in(hl.MemoryType.GPUShared)", "needs a device"),
+        ("f.store_in(hl.MemoryType.VTCM)", "for Hexagon"),
+        ("f.gpu_tile(x, y, 8)\nf.realize([1])", "the target has none"),
         ("hl.lambda_func(x, image[x]).realize([1])", "`image` has no buffer\nhelp: `set` it"),
         # These are found later, and still blame the line that is at fault.
         ("f.compute_at(g, y)\ng[x] = f[x]\ng.realize([1])", "`g.y`"),

@@ -5,11 +5,13 @@ mod doctor;
 mod ethash;
 mod fields;
 mod filters;
+mod gpu;
 mod libraries;
 mod messages;
 mod results;
 mod saved;
 
+use oxyhalide_gpu_checks::Simulator;
 use oxyhalide_imaging::photo::{Channels, Depth, Format, Photo};
 use std::fs::{self, File};
 use std::io::BufReader;
@@ -19,12 +21,14 @@ use std::process::{Command, Output};
 struct Folder {
     root: tempfile::TempDir,
     environment: Vec<(&'static str, &'static str)>,
+    simulator: Option<Simulator>,
 }
 
 impl Folder {
     /// It holds a 6x5 `in.png`, and a 4x3 `in.npy` of `uint16`.
     fn new() -> Folder {
-        let folder = Folder { root: tempfile::tempdir().unwrap(), environment: Vec::new() };
+        let folder =
+            Folder { root: tempfile::tempdir().unwrap(), environment: Vec::new(), simulator: None };
         let samples = (0..6 * 5 * 4).map(|i| 2 * i).collect();
         let photo = Photo::new([6, 5], Channels::Rgba, Depth::Eight, samples).unwrap();
         folder.write_photo("in.png", &photo);
@@ -65,7 +69,12 @@ impl Folder {
             command.env_remove(variable);
         }
         command.env("OXY_CACHE_DIR", self.path("cache")).envs(self.environment.iter().copied());
-        command.current_dir(self.root.path()).args(line.split(' ')).output().unwrap()
+        if let Some(simulator) = &self.simulator {
+            simulator.prepare(&mut command);
+        }
+        let output = command.current_dir(self.root.path()).args(line.split(' ')).output().unwrap();
+        assert_eq!(self.simulator.as_ref().map(Simulator::findings).unwrap_or_default(), "");
+        output
     }
 
     /// What a command prints, which must succeed with nothing on standard error.

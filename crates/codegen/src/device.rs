@@ -15,7 +15,8 @@ pub enum Language {
 
 impl Language {
     pub fn gpu(self) -> Gpu {
-        Gpu { has_shuffles: self == Language::Ptx }
+        let is_ptx = self == Language::Ptx;
+        Gpu { has_shuffles: is_ptx, branches_around_barriers: is_ptx }
     }
 
     pub fn extension(self) -> &'static str {

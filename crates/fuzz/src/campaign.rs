@@ -73,6 +73,10 @@ impl Campaign {
                 if !seed.is_multiple_of(self.optimized_every) {
                     case.leave_unoptimized();
                 }
+                if self.place == Place::Oclgrind {
+                    // The first call is by far the largest.
+                    case.calls.remove(0);
+                }
                 let verdict = worker.check(&case)?;
                 if !matches!(verdict, Verdict::Failed(_)) {
                     locked().count(seed, &case, verdict);

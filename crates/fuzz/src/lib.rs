@@ -24,7 +24,7 @@ pub use campaign::{Campaign, Failure, Tally};
 pub use case::Case;
 pub use check::Verdict;
 pub use generate::{generate, generate_for};
-pub use place::{Place, oclgrind};
+pub use place::Place;
 pub use shrink::shrink;
 pub use worker::{Worker, serve};
 

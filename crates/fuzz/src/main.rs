@@ -90,7 +90,7 @@ fn main() -> Result<ExitCode, Malformed> {
             }
             println!("# {verdict:?}");
         }
-        Command::Serve => serve()?,
+        Command::Serve => serve(place)?,
     }
     Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

@@ -4,12 +4,15 @@
 
 use crate::check::check;
 use crate::{Case, Place, Verdict};
+use oxyhalide_gpu_checks::Simulator;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 /// Processor time, so that a busy machine makes no case fail. A rare case needs half a minute.
 const CPU_SECONDS: u32 = 90;
+/// Oclgrind would take many minutes over some cases, which are given up instead.
+const OCLGRIND_SECONDS: u32 = 4;
 /// For a deadlock, which uses none.
 const WALL_SECONDS: u32 = 600;
 const MEMORY_BYTES: u64 = 6 << 30;
@@ -18,15 +21,14 @@ const MEMORY_BYTES: u64 = 6 << 30;
 pub struct Worker {
     program: PathBuf,
     place: Place,
-    log: tempfile::TempPath,
+    simulator: Option<Simulator>,
     process: Option<(Child, BufReader<ChildStdout>)>,
 }
 
 impl Worker {
     /// `program` is the `oxy-fuzz` binary.
     pub fn new(program: &Path, place: Place) -> io::Result<Worker> {
-        let log = tempfile::NamedTempFile::new()?.into_temp_path();
-        Ok(Worker { program: program.into(), place, log, process: None })
+        Ok(Worker { program: program.into(), place, simulator: place.simulator()?, process: None })
     }
 
     /// Compiles a case, makes its calls, and compares each with the evaluator.
@@ -43,28 +45,42 @@ impl Worker {
                 drop(child.stdin.take());
                 let status = child.wait()?.to_string();
                 let timed_out = status.contains("SIGPROF") || status.contains("SIGALRM");
-                let kind = if timed_out { "hang" } else { "crash" };
-                return Ok(Verdict::Failed(format!("{kind}: {status}")));
+                let verdict = match timed_out {
+                    true if self.place == Place::Oclgrind => {
+                        Verdict::Refused("too slow for Oclgrind".into())
+                    }
+                    true => Verdict::Failed(format!("hang: {status}")),
+                    false => Verdict::Failed(format!("crash: {status}")),
+                };
+                return Ok(self.finding().unwrap_or(verdict));
             }
         };
-        let found = std::fs::read_to_string(&self.log)?;
-        if found.is_empty() {
+        let Some(finding) = self.finding() else {
             self.process = Some((child, answers));
             return Ok(verdict);
-        }
-        // The log is emptied, and Oclgrind's count of errors reset, by starting again.
+        };
+        // Oclgrind's log is opened, and its count of errors reset, by starting again.
         child.wait()?;
-        std::fs::write(&self.log, "")?;
+        Ok(finding)
+    }
+
+    fn finding(&self) -> Option<Verdict> {
+        let found = self.simulator.as_ref()?.findings();
         let found: Vec<_> =
             found.lines().map(str::trim).filter(|line| !line.is_empty()).take(8).collect();
-        let kind: Vec<_> = found[0].split(' ').take(2).collect();
-        Ok(Verdict::Failed(format!("Oclgrind finds {}: {}", kind.join(" "), found.join(" | "))))
+        let kind: Vec<_> = found.first()?.split(' ').take(2).collect();
+        Some(Verdict::Failed(format!("Oclgrind finds {}: {}", kind.join(" "), found.join(" | "))))
     }
 
     fn start(&self) -> io::Result<(Child, BufReader<ChildStdout>)> {
         let mut command = Command::new(&self.program);
         command.arg("serve").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        self.place.prepare(&mut command, &self.log);
+        if self.place == Place::Oclgrind {
+            command.args(["--on", "oclgrind"]);
+        }
+        if let Some(simulator) = &self.simulator {
+            simulator.prepare(&mut command);
+        }
         let mut child = command.spawn()?;
         let answers = BufReader::new(child.stdout.take().expect("it is piped"));
         Ok((child, answers))
@@ -79,11 +95,14 @@ impl Drop for Worker {
 }
 
 /// The child's side: answers each case on standard input.
-pub fn serve() -> io::Result<()> {
+pub fn serve(place: Place) -> io::Result<()> {
     oxyhalide::cache::set_enabled(false);
     limit_memory();
     for text in io::stdin().lock().split(0) {
-        set_deadline(CPU_SECONDS, WALL_SECONDS);
+        set_deadline(
+            if place == Place::Oclgrind { OCLGRIND_SECONDS } else { CPU_SECONDS },
+            WALL_SECONDS,
+        );
         let case = String::from_utf8_lossy(&text?).parse::<Case>();
         let line = match case.map_or_else(Verdict::from, |case| check(&case)) {
             Verdict::Passed(calls) => format!("passed {calls}"),

@@ -67,7 +67,8 @@ pub use location::Location;
 pub use ops::*;
 pub use oxyhalide_runtime::device::{Backend, CudaPointer, Device, DeviceInfo};
 pub use oxyhalide_runtime::{
-    AnyBuffer, AnyView, AnyViewMut, Buffer, BufferError, Dim, Element, Handle, Type, View, ViewMut,
+    AnyBuffer, AnyView, AnyViewMut, Buffer, BufferError, Dim, Element, Handle, KernelError, Type,
+    View, ViewMut,
 };
 pub use oxyhalide_runtime::{Exclusive, Guard, Owned, Shared, Storage, StorageMut, Untyped};
 pub use oxyhalide_runtime::{MAX_THREADS, ThreadCountError, set_thread_count, thread_count};

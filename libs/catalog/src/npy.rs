@@ -3,11 +3,11 @@
 use crate::entry::tuple;
 use crate::files::{InputFile, OutputFile};
 use crate::{Error, Input, Result};
-use ndarray::{ArrayD, ArrayViewD};
+use ndarray::{ArrayD, ArrayViewD, ShapeBuilder};
 use ndarray_npy::npy::header::{Header, ReadHeaderError};
-use ndarray_npy::{ReadNpyExt, ReadableElement, WritableElement, WriteNpyExt};
+use ndarray_npy::{ReadNpyError, ReadableElement, WritableElement, WriteNpyExt};
 use oxyhalide::{AnyBuffer, Buffer, Element, Type};
-use std::io::{ErrorKind, Seek};
+use std::io::{ErrorKind, Read, Seek};
 
 /// The most elements in an array, or along an axis of an empty one.
 const MAX_ELEMENTS: usize = 1 << 30;
@@ -99,9 +99,22 @@ pub(crate) fn extents(shape: &[usize]) -> Vec<i32> {
 
 /// Reads a file that `read_shape` accepted into a dense, aligned buffer.
 pub(crate) fn read(file: InputFile, ty: Type) -> Result<AnyBuffer> {
-    fn read_as<T: Element + ReadableElement>(mut file: InputFile) -> Result<AnyBuffer> {
+    fn array<T: ReadableElement + WritableElement>(
+        mut reader: impl Read,
+    ) -> std::result::Result<ArrayD<T>, ReadNpyError> {
+        let Header { type_descriptor, layout, shape } = Header::from_reader(&mut reader)?;
+        // Some writers give bytes an order, as `<u1`, which NumPy reads but `ndarray_npy` refuses.
+        let descriptor = if size_of::<T>() == 1 { T::type_descriptor() } else { type_descriptor };
+        let elements = T::read_to_end_exact_vec(reader, &descriptor, shape.iter().product())?;
+        ArrayD::from_shape_vec(shape.set_f(layout.is_fortran()), elements)
+            .map_err(|_| ReadNpyError::LengthOverflow)
+    }
+
+    fn read_as<T: Element + ReadableElement + WritableElement>(
+        mut file: InputFile,
+    ) -> Result<AnyBuffer> {
         file.reader.rewind().map_err(|error| Error::reading(file.path, &error))?;
-        let array = ArrayD::<T>::read_npy(file.reader).map_err(|error| {
+        let array = array::<T>(file.reader).map_err(|error| {
             Error::file(file.path, format!("{error}; save it again with numpy.save"))
         })?;
         let mut buffer = Buffer::<T>::new(extents(array.shape()))?;

@@ -70,12 +70,12 @@ impl ConvLayer {
             (o, x, y),
             (bo, bx, by),
             (to, tx, ty),
-            (32, 1, 4),
+            (32, 1, 8),
             TailStrategy::GuardWithIf,
         )
         .gpu_blocks(n);
         total.compute_at(out, to).vectorize(o).unroll(x);
         let sum = total.update(0);
-        sum.reorder((o, x, r.x(), r.y(), r.z())).vectorize(o).unroll(x).unroll_by(r.x(), 4);
+        sum.reorder((o, x, r.x(), r.y(), r.z())).vectorize(o).unroll(x).unroll_by(r.x(), 2);
     }
 }

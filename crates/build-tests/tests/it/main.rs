@@ -1,5 +1,6 @@
 //! Calls the functions that the build script generated.
 
+mod gpu;
 mod pipelines;
 mod scripts;
 

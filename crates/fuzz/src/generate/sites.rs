@@ -5,6 +5,8 @@ use super::{Generator, Source, Theme};
 
 /// How many times over a function may be computed, by a pessimistic estimate.
 const MAX_REDUNDANCY: usize = 1500;
+/// Simulators are slow.
+const MAX_GPU_REDUNDANCY: usize = 150;
 const MAX_INLINED_COPIES: usize = 9;
 
 /// A loop that a function can be computed in.
@@ -112,11 +114,12 @@ impl Generator {
         }
         let mut legal = legal.filter(|_| !is_output).unwrap_or_default();
         let nested = redundancy * spread.max(1) * stages.len();
-        if nested > MAX_REDUNDANCY {
+        let limit = if self.gpu.is_some() { MAX_GPU_REDUNDANCY } else { MAX_REDUNDANCY };
+        if nested > limit {
             legal.clear();
         }
         legal.retain(|site| !((is_extern || feeds_extern) && site.widening.is_on_gpu));
-        let may_default = !is_output && !is_extern && !feeds_extern && nested <= MAX_REDUNDANCY;
+        let may_default = !is_output && !is_extern && !feeds_extern && nested <= limit;
         let is_boundary = name.starts_with('e');
         let percent = if is_boundary {
             70

@@ -1,5 +1,6 @@
 mod edges;
 mod formulas;
+mod gpu;
 mod intervals;
 mod maths;
 mod pipelines;

@@ -1,8 +1,8 @@
 //! Puts a barrier before each region that uses what an earlier one wrote, or writes what it used.
 
-use super::access::{Uses, outside_uses};
+use super::access::{Uses, map_all, outside_uses};
 use super::regions::Region;
-use oxyhalide_ir::{Ir, Place, Stmt};
+use oxyhalide_ir::{ExprId, Ir, Loop, Place, Stmt};
 
 pub(super) fn place_barriers(ir: &mut Ir, stmt: Stmt) -> Stmt {
     place(ir, stmt, &mut Uses::new())
@@ -46,5 +46,29 @@ fn place(ir: &mut Ir, stmt: Stmt, pending: &mut Uses) -> Stmt {
             })
         }
         _ => stmt.map_children(ir, |ir, child| place(ir, child, pending)),
+    }
+}
+
+/// Every thread takes the same side of a branch that holds a barrier, so such code is legal, but
+/// PoCL 3.1 compiles some of it into a crash. Afterwards only loops are around barriers.
+pub(super) fn out_of_branches(ir: &mut Ir, stmt: Stmt) -> Stmt {
+    map_all(ir, stmt, &mut |ir, stmt| match stmt {
+        Stmt::If { condition, then, otherwise } if waits(&then) || waits(&otherwise) => {
+            let opposite = ir.not(condition);
+            Stmt::block([only_if(ir, condition, *then), only_if(ir, opposite, *otherwise)])
+        }
+        other => other,
+    })
+}
+
+fn waits(stmt: &Stmt) -> bool {
+    stmt.any(&mut |stmt| matches!(stmt, Stmt::Barrier))
+}
+
+fn only_if(ir: &mut Ir, condition: ExprId, stmt: Stmt) -> Stmt {
+    match stmt {
+        _ if !waits(&stmt) => Stmt::when(ir, condition, stmt),
+        Stmt::For(l) => Loop { end: ir.select(condition, l.end, l.start), ..*l }.finish(ir),
+        _ => stmt.map_children(ir, |ir, child| only_if(ir, condition, child)),
     }
 }

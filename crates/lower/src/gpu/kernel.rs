@@ -71,7 +71,10 @@ pub(super) fn build(
     let mut placer = Placer::new(own, threads, grid::ranges(ir, &grid));
     let body = placer.place(ir, body, false).ok_or_else(unbounded)?;
     let body = barriers::place_barriers(ir, body);
-    let body = threads::share_out(ir, body, own.thread, threads);
+    let mut body = threads::share_out(ir, body, own.thread, threads);
+    if !gpu.branches_around_barriers {
+        body = barriers::out_of_branches(ir, body);
+    }
 
     let spec = KernelSpec {
         func: origin.func,

@@ -11,11 +11,13 @@ pub(super) const MAX_PARAMETERS: usize = 120;
 /// How many prints and failures one launch can leave in its log.
 pub const LOG_RECORDS: u32 = 1 << 16;
 
-/// The one fact about a device that shapes a kernel.
+/// The facts about a device that shape a kernel.
 #[derive(Clone, Copy, Debug, Hash)]
 pub struct Gpu {
     /// Whether it has `Op::Exchange`.
     pub has_shuffles: bool,
+    /// Whether its compiler can be trusted with a barrier inside a branch.
+    pub branches_around_barriers: bool,
 }
 
 /// The ids of the host calls that the runtime answers itself, with their arguments in brackets.

@@ -2,6 +2,7 @@ mod arithmetic;
 mod derivatives;
 mod environment;
 mod errors;
+mod gpu;
 mod hosts;
 mod kernels;
 mod language;

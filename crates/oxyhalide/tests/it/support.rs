@@ -99,7 +99,7 @@ pub fn check(outputs: &impl Outputs, nest: Expect) {
 /// Checks an error's text. Its location is shown as the line of source that is there.
 macro_rules! refused {
     ($result:expr, $text:expr) => {{
-        let source = include_str!(concat!("../../../../", file!()));
+        let source = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../../", file!()));
         $text.assert_eq(&$crate::support::shown($result.map(drop).unwrap_err(), source))
     }};
 }

@@ -105,6 +105,23 @@ impl<T> Buffer<T> {
         let held = Arc::new((unsafe { Mirror::new(start, bytes) }, owner));
         Buffer::assemble(Raw { mirror: &held.0, ..raw }, Owned { _owner: held })
     }
+
+    /// Another owner of the same elements, for languages in which arrays share memory.
+    ///
+    /// # Safety
+    /// The elements are never written through one while they are in use through another.
+    #[doc(hidden)]
+    pub unsafe fn alias(&self) -> Self {
+        Buffer::assemble(self.raw.clone(), Owned { _owner: self.storage._owner.clone() })
+    }
+
+    /// # Safety
+    /// The elements may be written, and nothing else uses them while the view does.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn alias_mut(&self) -> ViewMut<'_, T> {
+        Buffer::assemble(self.raw.clone(), Exclusive(PhantomData))
+    }
 }
 
 /// The storage of a [`View`].

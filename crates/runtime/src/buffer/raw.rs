@@ -104,6 +104,16 @@ impl Raw {
         unsafe { self.mirror.as_ref() }.map_or(Ok(()), |mirror| mirror.to_host(writes))
     }
 
+    /// Brings memory that another library shares on a device up to date, and takes it as the newest.
+    ///
+    /// # Safety
+    /// The buffer that this came from is still borrowed.
+    #[inline]
+    pub unsafe fn settle(&self) -> Result<(), KernelError> {
+        // SAFETY: a mirror lives as long as its buffer.
+        unsafe { self.mirror.as_ref() }.map_or(Ok(()), Mirror::settle)
+    }
+
     /// Whether nothing but its elements lies between the lowest of them and the highest.
     pub fn is_gapless(&self) -> bool {
         let mut dims: Dims = self.dims.iter().copied().filter(|dim| dim.extent > 1).collect();

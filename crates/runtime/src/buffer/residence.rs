@@ -70,11 +70,20 @@ impl<T, S: Storage> Buffer<T, S> {
         self.mirror().map_or(Ok(()), Mirror::expose)
     }
 
-    /// Moves the values to a CUDA device, for another library to read or write there. The host
-    /// sees what it has written when the host next reads.
+    /// For a buffer that another library shares on CUDA: sends what the host has written, and has
+    /// the host's next read fetch what that library has. Each call does this for its buffers.
     ///
     /// # Safety
     /// No reference to an element is alive, nor is the buffer in use on another thread.
+    pub unsafe fn sync_shared(&self) -> Result<(), KernelError> {
+        self.mirror().map_or(Ok(()), Mirror::settle)
+    }
+
+    /// Moves the values to a CUDA device for good, for another library to read or write there.
+    ///
+    /// # Safety
+    /// Now and during each later call, no reference to an element is alive, nor is the buffer in use
+    /// by the host on another thread.
     pub unsafe fn cuda_pointer(&self, device: &Device) -> Result<CudaPointer, KernelError> {
         expect_cuda(device)?;
         let Some(mirror) = self.mirror().filter(|mirror| !mirror.is_exposed()) else {
@@ -82,7 +91,7 @@ impl<T, S: Storage> Buffer<T, S> {
                 kernel_error!(Argument, "the buffer is over the host's memory, and has no lasting place on {device}"; "pass a copy of it"),
             );
         };
-        let memory = mirror.lend(*device, true)?;
+        let memory = mirror.share(*device)?;
         let offset = self.raw.first.addr().wrapping_sub(mirror.start.addr());
         Ok(CudaPointer { address: memory.address.wrapping_add(offset as u64), _memory: memory })
     }
@@ -90,11 +99,12 @@ impl<T, S: Storage> Buffer<T, S> {
 
 impl AnyBuffer {
     /// A buffer over another library's CUDA memory, in which `first` is the element at the mins.
-    /// Dropping `owner` releases it. What the host writes reaches it by `copy_to_device`.
+    /// Dropping `owner` releases it.
     ///
     /// # Safety
     /// The elements are initialised and in one allocation of the device's primary context, for as
-    /// long as `owner` lives. Nothing else writes that part of it while the buffer is in use.
+    /// long as `owner` lives. Nothing else writes that part of it while the buffer is in use, and
+    /// the conditions of [`cuda_pointer`](Self::cuda_pointer) hold.
     pub unsafe fn from_cuda(
         device: &Device,
         first: u64,

@@ -239,6 +239,14 @@ impl Code {
             }
         }
 
+        // SAFETY: the buffers are borrowed for the call.
+        let settle = || {
+            buffers
+                .iter()
+                .try_for_each(|buffer| unsafe { buffer.settle() })
+                .map_err(CallError::Device)
+        };
+        settle()?;
         let mut copies = Vec::new();
         let mut rest = &mut args[params.len()..];
         for (index, (buffer, bounds)) in each() {
@@ -283,6 +291,6 @@ impl Code {
             // SAFETY: the output may be written, and the copy was made from it.
             unsafe { buffers[*index].copy_from(&copy.given) };
         }
-        Ok(())
+        settle()
     }
 }

@@ -119,10 +119,6 @@ impl Memory {
         Memory { device, address, bytes, foreign_owner: Some(owner) }
     }
 
-    pub fn is_foreign(&self) -> bool {
-        self.foreign_owner.is_some()
-    }
-
     /// # Safety
     /// `from` has this many bytes.
     pub unsafe fn upload(&self, from: *const u8, bytes: usize) -> Result<(), KernelError> {
@@ -147,7 +143,7 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        if self.is_foreign() {
+        if self.foreign_owner.is_some() {
             // Its owner knows nothing of our queue.
             _ = self.device.wait();
             return;

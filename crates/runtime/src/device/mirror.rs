@@ -3,6 +3,7 @@
 use super::Device;
 use super::memory::Memory;
 use crate::KernelError;
+use crate::error::kernel_error;
 use crate::process::lock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8};
@@ -20,6 +21,8 @@ pub struct Mirror {
     newest: AtomicU8,
     /// Whether the range may be used behind our back, so that no copy of it can be trusted.
     is_exposed: AtomicBool,
+    /// The same for the device's memory, which another library knows.
+    is_shared: AtomicBool,
     memory: Mutex<Option<Arc<Memory>>>,
 }
 
@@ -42,14 +45,33 @@ impl Mirror {
     /// # Safety
     /// The range is valid whenever a method may copy from it or to it.
     pub(crate) unsafe fn new(start: *mut u8, bytes: usize) -> Mirror {
-        let (is_exposed, memory) = Default::default();
-        Mirror { start, bytes, newest: AtomicU8::new(ON_HOST), is_exposed, memory }
+        let (is_exposed, is_shared, memory) = Default::default();
+        Mirror { start, bytes, newest: AtomicU8::new(ON_HOST), is_exposed, is_shared, memory }
     }
 
     /// Takes `memory` to hold the newest values, and to go on being their place on a device.
     pub(crate) fn adopt(&self, memory: Memory) {
         *lock(&self.memory) = Some(Arc::new(memory));
+        self.is_shared.store(true, Relaxed);
         self.newest.store(ON_DEVICE, Release);
+    }
+
+    /// Moves the values to a device, where another library may change them from now on.
+    pub(crate) fn share(&self, device: Device) -> Result<Arc<Memory>, KernelError> {
+        let memory = self.lend(device, true)?;
+        self.is_shared.store(true, Relaxed);
+        Ok(memory)
+    }
+
+    /// If the device's memory is shared, gives it what the host wrote, and forgets the host's copy.
+    #[inline]
+    pub(crate) fn settle(&self) -> Result<(), KernelError> {
+        self.shared_on().map_or(Ok(()), |device| self.lend(device, true).map(drop))
+    }
+
+    #[inline]
+    fn shared_on(&self) -> Option<Device> {
+        self.is_shared.load(Relaxed).then(|| lock(&self.memory).as_ref().map(|held| held.device))?
     }
 
     #[inline]
@@ -76,9 +98,9 @@ impl Mirror {
         let mut held = lock(&self.memory);
         let memory = match held.clone() {
             Some(memory) if memory.device == device => memory,
-            Some(memory) if memory.is_foreign() => {
+            Some(memory) if self.is_shared.load(Relaxed) => {
                 return Err(
-                    crate::error::kernel_error!(Device, "{} is on {}, but the call is on {device}", usage.name, memory.device; "make the call on that device, or pass a copy"),
+                    kernel_error!(Device, "{} is on {}, but the call is on {device}", usage.name, memory.device; "make the call on that device, or pass a copy"),
                 );
             }
             _ => {
@@ -108,6 +130,11 @@ impl Mirror {
     }
 
     pub(crate) fn expose(&self) -> Result<(), KernelError> {
+        if let Some(device) = self.shared_on() {
+            return Err(
+                kernel_error!(Device, "the buffer is shared with another library on {device}, so it cannot stay on the host"; "use a copy of it"),
+            );
+        }
         self.to_host(true)?;
         self.is_exposed.store(true, Relaxed);
         Ok(())

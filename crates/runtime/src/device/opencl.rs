@@ -92,7 +92,7 @@ fn describe(platform: &Platform, device: Device) -> Result<Found, ClError> {
     };
     let open = move || {
         let context = Context::from_device(&device)?;
-        let queue = CommandQueue::create_default(&context, 0)?;
+        let queue = Mutex::new(CommandQueue::create_default(&context, 0)?);
         Ok(Box::new(OpenCl { device, queue, context, divides_exactly, queued: AtomicU32::new(0) })
             as Box<dyn Driver>)
     };
@@ -101,7 +101,8 @@ fn describe(platform: &Platform, device: Device) -> Result<Found, ClError> {
 
 struct OpenCl {
     device: Device,
-    queue: CommandQueue,
+    /// Not every driver lets two threads into one queue.
+    queue: Mutex<CommandQueue>,
     context: Context,
     divides_exactly: bool,
     queued: AtomicU32,
@@ -131,10 +132,11 @@ impl Driver for OpenCl {
     }
 
     unsafe fn upload(&self, to: Address, from: *const u8, bytes: usize) -> Result<(), Fault> {
+        let queue = lock(&self.queue);
         // SAFETY: our caller's promise, and the call blocks.
         let event = unsafe {
             command_queue::enqueue_write_buffer(
-                self.queue.get(),
+                queue.get(),
                 handle(to),
                 CL_BLOCKING,
                 0,
@@ -148,10 +150,11 @@ impl Driver for OpenCl {
     }
 
     unsafe fn download(&self, to: *mut u8, from: Address, bytes: usize) -> Result<(), Fault> {
+        let queue = lock(&self.queue);
         // SAFETY: our caller's promise, and the call blocks.
         let event = unsafe {
             command_queue::enqueue_read_buffer(
-                self.queue.get(),
+                queue.get(),
                 handle(from),
                 CL_BLOCKING,
                 0,
@@ -192,7 +195,7 @@ impl Driver for OpenCl {
 
     fn wait(&self) -> Result<(), Fault> {
         self.queued.store(0, Ordering::Relaxed);
-        Ok(self.queue.finish()?)
+        Ok(lock(&self.queue).finish()?)
     }
 }
 
@@ -221,6 +224,7 @@ impl Module for Built {
             [blocks[0] * threads, blocks[1], blocks[2]].map(|side| side as usize),
             [threads as usize, 1, 1],
         );
+        let queue = lock(queue);
         // SAFETY: our caller's promise; the two sizes have three sides each.
         unsafe {
             for (index, arg) in (0..).zip(args) {
@@ -242,7 +246,10 @@ impl Module for Built {
         // A driver may finish compiling at the first launch, and crash if the process ends meanwhile.
         let is_first = !std::mem::replace(has_run, true);
         match is_first || queued.fetch_add(1, Ordering::Relaxed) >= MAX_QUEUED {
-            true => self.opencl.wait(),
+            true => {
+                queued.store(0, Ordering::Relaxed);
+                Ok(queue.finish()?)
+            }
             false => Ok(queue.flush()?),
         }
     }
