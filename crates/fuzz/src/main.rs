@@ -51,7 +51,11 @@ enum Command {
         shrink: u64,
     },
     /// Checks the cases on standard input, in this process.
-    Serve,
+    Serve {
+        /// Gives each case only a few seconds.
+        #[arg(long)]
+        simulated: bool,
+    },
 }
 
 fn main() -> Result<ExitCode, Malformed> {
@@ -90,7 +94,7 @@ fn main() -> Result<ExitCode, Malformed> {
             }
             println!("# {verdict:?}");
         }
-        Command::Serve => serve(place)?,
+        Command::Serve { simulated } => serve(simulated)?,
     }
     Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

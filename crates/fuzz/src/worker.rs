@@ -11,8 +11,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 /// Processor time, so that a busy machine makes no case fail. A rare case needs half a minute.
 const CPU_SECONDS: u32 = 90;
-/// Oclgrind would take many minutes over some cases, which are given up instead.
-const OCLGRIND_SECONDS: u32 = 4;
+/// A simulator would take many minutes over some cases, which are given up instead.
+const SIMULATOR_SECONDS: u32 = 5;
 /// For a deadlock, which uses none.
 const WALL_SECONDS: u32 = 600;
 const MEMORY_BYTES: u64 = 6 << 30;
@@ -20,7 +20,6 @@ const MEMORY_BYTES: u64 = 6 << 30;
 /// A process that checks cases, and is started again when one kills it.
 pub struct Worker {
     program: PathBuf,
-    place: Place,
     simulator: Option<Simulator>,
     process: Option<(Child, BufReader<ChildStdout>)>,
 }
@@ -28,7 +27,7 @@ pub struct Worker {
 impl Worker {
     /// `program` is the `oxy-fuzz` binary.
     pub fn new(program: &Path, place: Place) -> io::Result<Worker> {
-        Ok(Worker { program: program.into(), place, simulator: place.simulator()?, process: None })
+        Ok(Worker { program: program.into(), simulator: place.simulator()?, process: None })
     }
 
     /// Compiles a case, makes its calls, and compares each with the evaluator.
@@ -46,8 +45,8 @@ impl Worker {
                 let status = child.wait()?.to_string();
                 let timed_out = status.contains("SIGPROF") || status.contains("SIGALRM");
                 let verdict = match timed_out {
-                    true if self.place == Place::Oclgrind => {
-                        Verdict::Refused("too slow for Oclgrind".into())
+                    true if self.simulator.is_some() => {
+                        Verdict::Refused("too slow to simulate".into())
                     }
                     true => Verdict::Failed(format!("hang: {status}")),
                     false => Verdict::Failed(format!("crash: {status}")),
@@ -75,11 +74,9 @@ impl Worker {
     fn start(&self) -> io::Result<(Child, BufReader<ChildStdout>)> {
         let mut command = Command::new(&self.program);
         command.arg("serve").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        if self.place == Place::Oclgrind {
-            command.args(["--on", "oclgrind"]);
-        }
+
         if let Some(simulator) = &self.simulator {
-            simulator.prepare(&mut command);
+            simulator.prepare(&mut command).arg("--simulated");
         }
         let mut child = command.spawn()?;
         let answers = BufReader::new(child.stdout.take().expect("it is piped"));
@@ -95,14 +92,11 @@ impl Drop for Worker {
 }
 
 /// The child's side: answers each case on standard input.
-pub fn serve(place: Place) -> io::Result<()> {
+pub fn serve(is_simulated: bool) -> io::Result<()> {
     oxyhalide::cache::set_enabled(false);
     limit_memory();
     for text in io::stdin().lock().split(0) {
-        set_deadline(
-            if place == Place::Oclgrind { OCLGRIND_SECONDS } else { CPU_SECONDS },
-            WALL_SECONDS,
-        );
+        set_deadline(if is_simulated { SIMULATOR_SECONDS } else { CPU_SECONDS }, WALL_SECONDS);
         let case = String::from_utf8_lossy(&text?).parse::<Case>();
         let line = match case.map_or_else(Verdict::from, |case| check(&case)) {
             Verdict::Passed(calls) => format!("passed {calls}"),
