@@ -105,7 +105,7 @@ impl Strided {
     pub fn try_writable(&self) -> Option<AnyViewMut<'_>> {
         // SAFETY: the memory is writable and held. As with NumPy, keeping other threads off it
         // meanwhile is the Python program's task; no address is computed from unclamped data.
-        (self.access == Access::Write).then(|| unsafe { self.buffer.alias_mut() })
+        (self.access == Access::Write).then(|| unsafe { self.buffer.shared_view_mut() })
     }
 
     fn check_point(&self, py: Python<'_>, point: &[i64]) -> PyResult<Vec<i32>> {
@@ -205,7 +205,7 @@ impl Strided {
     /// The same memory under another shape.
     fn reshaped(&self, py: Python<'_>, name: &str, numbers: Vec<i32>) -> PyResult<Strided> {
         // SAFETY: as in `try_writable`.
-        let same = unsafe { self.buffer.alias() };
+        let same = unsafe { self.buffer.co_owner() };
         let dim = |index: i32| index as u32 as usize;
         let buffer = match (name, &numbers[..]) {
             ("crop", &[index, min, extent]) => same.crop(dim(index), min, extent),
