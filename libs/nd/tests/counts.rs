@@ -39,16 +39,18 @@ fn what_is_used_often_is_kept() {
     assert_eq!(kept.collect::<Vec<_>>(), [false, false, true, true]);
 }
 
-fn a_long_loop_compiles_little() {
-    let mut x = ones(&[10]);
-    let [compiles, runs, _] = cost(|| {
-        for _ in 0..100_000 {
-            x = (&x + 1)?;
-        }
-        Ok(x.clone())
-    });
-    assert!(compiles <= 2 && (500..2000).contains(&runs), "{compiles} compiled, {runs} run");
-    assert_eq!(x.to_vec::<f32>().unwrap(), [100_001.0; 10]);
+fn a_long_loop_of_coupled_arrays_compiles_little() {
+    for (length, rounds) in [(10, 10_000), (20_000, 500)] {
+        let (mut x, mut y) = (ones(&[length]), ones(&[length]));
+        let [compiles, runs, _] = cost(|| {
+            for _ in 0..rounds {
+                (x, y) = ((&x + &y)?, (((&y - &x)? * 0)? + &y)?);
+            }
+            Ok(x.clone())
+        });
+        assert!(compiles <= 10 && runs > rounds / 100, "{compiles} compiled, {runs} run");
+        assert_eq!(x.to_vec::<f32>().unwrap(), vec![1.0 + rounds as f32; length]);
+    }
 }
 
 fn writing_an_element_copies_nothing() {
@@ -71,7 +73,7 @@ fn recording_saves_work() {
     a_chain_is_one_kernel_at_any_size_and_with_any_numbers();
     reductions_fuse_with_their_operands_and_along_rows();
     what_is_used_often_is_kept();
-    a_long_loop_compiles_little();
+    a_long_loop_of_coupled_arrays_compiles_little();
     writing_an_element_copies_nothing();
     freed_results_are_reused_within_the_limit();
 }

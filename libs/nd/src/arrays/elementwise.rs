@@ -2,9 +2,10 @@
 
 use super::array::common_device;
 use super::error::refuse;
-use super::graph::{Operands, Task, record};
+use super::graph::{Operands, Task};
 use super::layout::common_shape;
 use super::op::{Formula, Op};
+use super::record::record;
 use super::{Array, Binary, DType, Device, Kind, Operand, Result, Scalar, Unary, tape};
 
 /// The type that arrays of these types and these numbers promote to, unless there are neither.

@@ -5,30 +5,17 @@
 //! are computed. No node's lock is held while another's is taken, or while an operand is dropped.
 
 use super::error::refuse;
-use super::layout::{Layout, Shape, checked_size};
+use super::layout::{Layout, Shape};
 use super::memory::Memory;
 use super::op::{Fold, Formula};
 use super::scalar::Bits;
 use super::{Array, DType, Device, Result, evaluate, lock};
 use smallvec::SmallVec;
-use std::cell::RefCell;
-use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, Weak};
 
-/// Bounds the work behind one node, and with it compile time, recursion and the memory kept alive.
-const MAX_WEIGHT: usize = 128;
-/// What an operand that has memory weighs, and a costly operation. A cheap operation weighs 1.
-const HEAVY: usize = 6;
-/// A reduction keeps alive far more than its result, so a thread leaves only this many waiting.
-const MAX_WAITING_FOLDS: usize = 12;
-
 /// Counts writes in place, so that a plan can tell whether one overtook it.
 pub(crate) static WRITES: AtomicUsize = AtomicUsize::new(0);
-
-thread_local! {
-    static WAITING: RefCell<VecDeque<Weak<Node>>> = const { RefCell::new(VecDeque::new()) };
-}
 
 pub(crate) type Operands = SmallVec<[Array; 2]>;
 
@@ -62,9 +49,11 @@ pub(crate) struct Work {
     /// Those of a map have the node's shape. That of a fold has one more axis, which it reduces.
     pub operands: Operands,
     /// At least the weight of all that is behind the node.
-    weight: usize,
+    pub weight: usize,
     /// Whether computing an element again costs much more than loading it.
     pub is_costly: bool,
+    /// Whether all the work behind the node is on small arrays.
+    pub is_small: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -72,15 +61,6 @@ pub(crate) enum Task {
     Map(Formula),
     /// With what a mean is divided by.
     Fold(Fold, f64),
-}
-
-impl Task {
-    fn weight(self, dtype: DType) -> usize {
-        match self {
-            Task::Map(formula) if !formula.is_costly(dtype) => 1,
-            _ => HEAVY,
-        }
-    }
 }
 
 impl Node {
@@ -101,6 +81,11 @@ impl Node {
 
     pub fn value(&self) -> Value {
         lock(&self.state).value.clone()
+    }
+
+    /// As `value`, without the clone. `look` takes no lock.
+    pub fn inspect<T>(&self, look: impl FnOnce(&Value) -> T) -> T {
+        look(&lock(&self.state).value)
     }
 
     pub fn is_ready(&self) -> bool {
@@ -141,10 +126,7 @@ impl Node {
 
     /// Computes the nodes that need the present elements, which are about to change.
     pub fn settle(&self) -> Result<()> {
-        let readers = lock(&self.state).readers.clone();
-        for reader in readers.iter().filter_map(Weak::upgrade) {
-            reader.memory()?;
-        }
+        self.readers().iter().try_for_each(|reader| reader.memory().map(drop))?;
         lock(&self.state).readers.clear();
         Ok(())
     }
@@ -180,7 +162,16 @@ impl Node {
         Ok(())
     }
 
-    fn add_reader(&self, reader: &Arc<Node>) {
+    /// The nodes that have yet to read this one.
+    pub fn readers(&self) -> Vec<Arc<Node>> {
+        let readers = lock(&self.state).readers.clone();
+        let mut alive: Vec<_> = readers.iter().filter_map(Weak::upgrade).collect();
+        alive.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        alive.retain(|reader| !reader.is_ready());
+        alive
+    }
+
+    pub fn add_reader(&self, reader: &Arc<Node>) {
         let readers = &mut lock(&self.state).readers;
         if readers.len() == readers.capacity() {
             readers.retain(|reader| reader.strong_count() > 0);
@@ -188,66 +179,4 @@ impl Node {
         }
         readers.push(Arc::downgrade(reader));
     }
-}
-
-/// The weight of the operands, counting each node behind them once.
-fn exact_weight(operands: &[Array], seen: &mut Vec<*const Node>) -> usize {
-    let weigh = |operand: &Array| {
-        if seen.contains(&Arc::as_ptr(&operand.node)) {
-            return 0;
-        }
-        seen.push(Arc::as_ptr(&operand.node));
-        match operand.node.value() {
-            Value::Ready(_) => HEAVY,
-            Value::Pending(work) => {
-                work.task.weight(operand.dtype()) + exact_weight(&work.operands, seen)
-            }
-            _ => 0,
-        }
-    };
-    operands.iter().map(weigh).sum()
-}
-
-/// An array whose elements will be computed when they are needed. The operands share a device.
-pub(crate) fn record(
-    task: Task,
-    dtype: DType,
-    shape: &[usize],
-    operands: Operands,
-) -> Result<Array> {
-    checked_size(shape)?;
-    let own = task.weight(dtype);
-    let mut is_costly = matches!(task, Task::Map(_)) && own > 1;
-    let (mut weight, mut is_urgent) = (own, false);
-    for operand in &operands {
-        match &lock(&operand.node.state).value {
-            Value::Ready(memory) => {
-                weight += HEAVY;
-                is_urgent |= memory.may_change();
-            }
-            Value::Pending(work) => {
-                weight += work.weight;
-                is_costly |= work.is_costly && matches!(work.task, Task::Map(_));
-            }
-            _ => {}
-        }
-    }
-    if weight > MAX_WEIGHT {
-        weight = own + exact_weight(&operands, &mut Vec::new());
-    }
-    let device = operands[0].device();
-    let work = Arc::new(Work { task, operands, weight, is_costly });
-    let array = Node::array(dtype, device, shape, Value::Pending(work.clone()));
-    work.operands.iter().for_each(|operand| operand.node.add_reader(&array.node));
-    if is_urgent || weight > MAX_WEIGHT {
-        array.node.memory()?;
-    } else if matches!(task, Task::Fold(..)) {
-        let oldest = WAITING.with_borrow_mut(|waiting| {
-            waiting.push_back(Arc::downgrade(&array.node));
-            (waiting.len() > MAX_WAITING_FOLDS).then(|| waiting.pop_front()?.upgrade())?
-        });
-        // If that fails, it fails again for whoever needs its value.
-        _ = oldest.map(|node| node.memory());
-    }
-    Ok(array)
 }

@@ -1,4 +1,4 @@
-//! Arrays. `graph` records operations, `evaluate` and `plan` choose what to fuse, and `kernel`
+//! Arrays. `record` adds operations to a `graph`, `evaluate` and `plan` choose what to fuse, and `kernel`
 //! compiles and runs it.
 
 mod array;
@@ -23,6 +23,7 @@ mod op;
 mod plan;
 mod product;
 mod random;
+mod record;
 mod reduce;
 mod scalar;
 mod scan;

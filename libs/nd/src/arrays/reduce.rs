@@ -3,10 +3,11 @@
 //! The stages depend on the shape and the axes alone, so results do not depend on the layout.
 
 use super::error::refuse;
-use super::graph::{Operands, Task, record};
+use super::graph::{Operands, Task};
 use super::kernel::LONG_ROW;
 use super::layout::{Shape, axes_of};
 use super::op::Fold;
+use super::record::record;
 use super::tape::{self, Saved};
 use super::{Array, Binary, DType, Result, Unary, evaluate};
 

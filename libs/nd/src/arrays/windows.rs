@@ -127,6 +127,9 @@ impl Array {
         let (mut shape, pixels) = (self.layout.select(others()).shape, places - 1);
         shape[pixels] = length;
         let sums = Array::full(&shape, 0, self.dtype(), self.device())?;
+        if self.size() == 0 {
+            return Ok(sums);
+        }
         for position in 0..self.shape()[within] {
             let first = padding.saturating_sub(position).div_ceil(stride);
             let end = (length + padding)

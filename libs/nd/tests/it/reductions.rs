@@ -32,6 +32,19 @@ fn sums_are_right_and_the_same_bits_in_every_layout() -> Outcome {
 }
 
 #[test]
+fn variances_are_the_same_bits_on_any_number_of_threads() -> Outcome {
+    for (shape, axes) in CASES {
+        let on = |threads| {
+            oxyhalide::set_thread_count(threads);
+            noise(shape, 1).var(Some(axes), 0.0, false)?.to_vec::<f64>()
+        };
+        assert_eq!(on(1)?, on(5)?, "{shape:?}");
+    }
+    oxyhalide::set_thread_count(0);
+    Ok(())
+}
+
+#[test]
 fn the_first_of_equal_maxima_wins() -> Outcome {
     for (shape, axes) in CASES {
         let rounded: Vec<f32> =

@@ -6,8 +6,8 @@
 use super::cache::Definition;
 use super::grain::Grain;
 use super::rows::{Pass, Rows};
-use super::{Body, Order, Pace, Structure, schedule};
-use crate::arrays::formula::{Scope, Term};
+use super::{Body, Order, PARTIALS, Pace, Structure, schedule};
+use crate::arrays::formula::{MAX_EXTENT, Scope, Term};
 use crate::arrays::op::{Fold, Op};
 use crate::arrays::plan::{Action, Step};
 use crate::arrays::{Binary, DType};
@@ -69,8 +69,8 @@ pub(super) fn define(structure: &Structure, target: &Target) -> Definition {
         .map(|name| Param::new(name, Type::I32));
     let mut params = sizes.to_vec();
     let [length, interleaved, vectors, pieces, rows] = sizes;
-    [&length, &vectors, &pieces, &rows].iter().for_each(|size| _ = size.set_min_value(1));
-    interleaved.set_min_value(0);
+    [&length, &vectors, &pieces, &rows].iter().for_each(|size| _ = size.set_range(1, MAX_EXTENT));
+    interleaved.set_range(0, MAX_EXTENT / PARTIALS as usize);
     let grain = Grain { vectors, pieces, rows };
     let (mut inputs, mut position_params, mut paces) = (Vec::new(), Vec::new(), Vec::new());
 

@@ -7,7 +7,7 @@ use super::rows::Pass;
 use super::{Body, Order, Pace};
 use crate::arrays::plan::Action;
 use oxyhalide::TailStrategy::{GuardWithIf, RoundUp, ShiftInwards};
-use oxyhalide::{Func, LoopVar, Stage, Target, Var, vars};
+use oxyhalide::{Func, LoopVar, Partition, Stage, Target, Var, vars};
 
 const GPU_THREADS: i32 = 128;
 
@@ -90,6 +90,8 @@ impl Cpu<'_> {
         for Pass { partials, total, .. } in passes {
             total.compute_at(out, at[1]);
             if let Some(partials) = partials {
+                // Left a loop, which compiles sooner.
+                total.update(0).partition(&partials.each, Partition::Never);
                 partials.func.compute_at(out, at[1]).vectorize(at[0]);
                 partials.func.update(0).reorder((at[0], &partials.round)).vectorize(at[0]);
             }
