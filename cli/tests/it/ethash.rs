@@ -53,7 +53,7 @@ fn verify_goes_on_past_what_it_cannot_read_and_exits_with_2() {
     for (files, status, cause) in [
         ("good", 0, "1 valid"),
         ("missing good", 2, "error: missing: No such file"),
-        ("in.png good", 2, "error: in.png: it starts like neither JSON nor"),
+        ("in.png good", 2, r"error: in.png: it starts with `\x89`, like neither JSON nor"),
         ("huge good", 2, "error: block 1099511627776 is beyond the limit of 979199999"),
     ] {
         let text = transcript(&folder, &format!("ethash verify --chain test --json {files}"));
@@ -100,6 +100,7 @@ fn mistakes_in_arguments_are_named() {
         ("hash --epoch 0 --seal-hash 0x12", "write 64 hex digits"),
         ("bench --chain ropsten", "the chains are mainnet, classic, mordor, test"),
         ("bench --target evaluator", "--target"),
+        ("bench --device 1", "add --target cuda or --target opencl"),
         ("mine", "--rpc <URL>"),
         ("mine --rpc geth.ipc", "http://HOST:PORT"),
     ] {

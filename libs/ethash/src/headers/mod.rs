@@ -91,7 +91,10 @@ fn read(input: &mut dyn Read, sink: &mut Sink) -> Result<(), Cause> {
         Some(b'{' | b'[' | b'"' | b'n') => json::read(text(input), sink),
         Some(b'0' | b'f' | b'F') => rlp::read(rlp::Hex::new(text(input)), sink),
         Some(0xf8..) => rlp::read(input, sink),
-        Some(_) => Err("it starts like neither JSON nor an RLP header or block".to_owned()),
+        Some(byte) => Err(format!(
+            "it starts with `{}`, like neither JSON nor an RLP header or block",
+            byte.escape_ascii()
+        )),
     }
 }
 

@@ -85,7 +85,7 @@ fn unreadable_input_is_told_its_cause() {
     let cases: Vec<(Vec<u8>, &str)> = vec![
         (b" \n".into(), "it holds no headers"),
         (b"[]".into(), "it holds no headers"),
-        (b"<html>".into(), "neither JSON nor an RLP header"),
+        (b"<html>".into(), "it starts with `<`, like neither JSON nor an RLP header"),
         (b"null\n".into(), "a block that it lacks"),
         (answer(Value::Null).to_string().into(), "a block that it lacks"),
         (br#"{"error": {"message": "too\u001b many"}}"#.into(), "an error: too  many"),

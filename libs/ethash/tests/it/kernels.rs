@@ -2,7 +2,7 @@
 
 use crate::plain::{self, Tiny};
 use crate::{engines, tiny_epoch};
-use oxyhalide_ethash::{Chain, Engine, Epoch, Error, Evaluation, Hash, Result, U256, boundary};
+use oxyhalide_ethash::{Chain, Epoch, Error, Evaluation, Hash, Result, U256, boundary};
 
 const SEAL_HASH: Hash = Hash(*b"thirty-two bytes for a seal hash");
 const COUNTS: [u16; 9] = [0, 1, 2, 7, 9, 17, 64, 129, 300];
@@ -68,11 +68,13 @@ fn a_search_compares_all_256_bits_and_takes_equality() {
 #[test]
 fn an_easy_boundary_loses_nothing_between_batches() {
     let (tiny, count) = (Tiny::new(0), 300_001);
-    let dataset = Engine::new().dataset(tiny_epoch(0)).unwrap();
-    let found = all(dataset.search(SEAL_HASH, boundary(U256::ONE), 9, count));
-    assert!(found.iter().map(|solution| solution.nonce).eq(9..9 + count));
-    for solution in found.iter().step_by(4093) {
-        assert_eq!(*solution, tiny.hash(SEAL_HASH, solution.nonce));
+    for engine in engines() {
+        let dataset = engine.dataset(tiny_epoch(0)).unwrap();
+        let found = all(dataset.search(SEAL_HASH, boundary(U256::ONE), 9, count));
+        assert!(found.iter().map(|solution| solution.nonce).eq(9..9 + count));
+        for solution in found.iter().step_by(4093) {
+            assert_eq!(*solution, tiny.hash(SEAL_HASH, solution.nonce));
+        }
     }
 }
 
@@ -118,6 +120,15 @@ fn the_limit_is_the_last_block_of_epoch_32639() {
             assert!(matches!(refused, Err(Error::Limit(_))));
         }
     }
+}
+
+#[test]
+fn a_program_that_uses_the_library_holds_no_compiler() {
+    let program = std::fs::read(std::env::current_exe().unwrap()).unwrap();
+    let program = String::from_utf8_lossy(&program);
+    // Backwards, or this test would put them there itself.
+    let has = |text: &str| program.contains(&String::from_iter(text.chars().rev()));
+    assert!(has("LEVEL_XAM_YXO") && !has("noisreVteGMVLL") && !has("rewol_edilahyxo"));
 }
 
 fn all(evaluations: impl Iterator<Item = Result<Evaluation>>) -> Vec<Evaluation> {

@@ -121,7 +121,6 @@ fn the_toy_and_the_synthetic_headers() {
     }
 }
 
-/// The engines share a folder, so that each cache is built once.
 #[test]
 fn slow_caches_pages_hashes_and_real_headers() {
     let Some(vectors) = Vectors::find() else { return };
@@ -129,17 +128,29 @@ fn slow_caches_pages_hashes_and_real_headers() {
     let named = |name| vectors.cases(name).into_iter().map(move |case| (name, case));
     let mut cases: Vec<_> = names.into_iter().flat_map(named).collect();
     cases.sort_by_key(|(_, case)| epoch(case).number());
-    for group in cases.chunk_by(|a, b| epoch(&a.1) == epoch(&b.1)) {
-        let folder = tempfile::tempdir().unwrap();
-        for engine in engines().into_iter().map(|engine| engine.with_folder(folder.path())) {
-            let cache = engine.cache(epoch(&group[0].1)).unwrap();
-            let file = folder.path().join(cache.epoch().cache_file().unwrap());
-            for (name, case) in group {
-                match *name {
-                    "headers" => check_header(&engine, &cache, &vectors, case),
-                    "files" => check_file(&file, case),
-                    _ => check_stage(&cache, name, case),
-                }
+    let (engines, groups) = (engines(), cases.chunk_by(|a, b| epoch(&a.1) == epoch(&b.1)));
+    // Most of the time goes on caches, which take one thread each.
+    let check_every_other = |first| {
+        let own = groups.clone().skip(first).step_by(2);
+        own.for_each(|group| check_epoch(&engines, &vectors, group));
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| check_every_other(0));
+        check_every_other(1);
+    });
+}
+
+/// The engines share a folder, so that the cache is built once.
+fn check_epoch(engines: &[Engine], vectors: &Vectors, cases: &[(&str, Value)]) {
+    let folder = tempfile::tempdir().unwrap();
+    for engine in engines.iter().map(|engine| engine.clone().with_folder(folder.path())) {
+        let cache = engine.cache(epoch(&cases[0].1)).unwrap();
+        let file = folder.path().join(cache.epoch().cache_file().unwrap());
+        for (name, case) in cases {
+            match *name {
+                "headers" => check_header(&engine, &cache, vectors, case),
+                "files" => check_file(&file, case),
+                _ => check_stage(&cache, name, case),
             }
         }
     }
