@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import _ethash
+import _ethash  # type: ignore[import-not-found]
 
 # Each measure, and the least ratio of our speed to the peer's.
 TARGETS = {

@@ -10,8 +10,10 @@ use std::sync::Arc;
 pub struct Engine {
     pub(crate) processor: Processor,
     pub(crate) folder: Option<PathBuf>,
-    observer: Option<Arc<dyn Fn(Event) + Send + Sync>>,
+    observer: Option<Arc<Observer>>,
 }
+
+type Observer = dyn Fn(Event) + Send + Sync;
 
 /// Something that a user may want to see.
 #[derive(Clone, Copy, Debug)]

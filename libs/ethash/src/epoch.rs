@@ -163,6 +163,6 @@ impl fmt::Display for Epoch {
 }
 
 fn prime_below(limit: u64) -> u64 {
-    let is_prime = |n: &u64| (2..=n.isqrt()).all(|factor| n % factor != 0);
+    let is_prime = |n: &u64| (2..=n.isqrt()).all(|factor| !n.is_multiple_of(factor));
     (2..limit).rev().find(is_prime).expect("the limit is above 2")
 }
