@@ -3,7 +3,8 @@
 use super::arrange::{Dimension, FEW};
 use super::{Body, Order, Pace};
 use crate::arrays::layout::Layout;
-use crate::arrays::plan::{Plan, Step};
+use crate::arrays::op::Fold;
+use crate::arrays::plan::{Action, Plan, Step};
 use oxyhalide::{Target, Type, thread_count};
 use std::sync::LazyLock;
 
@@ -20,6 +21,18 @@ static VECTOR_BYTES: LazyLock<usize> =
 pub(super) fn lanes(steps: &[Step], order: Order) -> usize {
     let widest = steps.iter().map(|step| step.dtype.working().bytes()).max().unwrap_or(1);
     if order.is_across() { FEW } else { *VECTOR_BYTES / widest.min(4) }
+}
+
+/// How many rows a reduction reads in turns. Memory serves one stream alone more slowly than
+/// several, but the states then leave their registers, which only the lightest work can afford.
+pub(super) fn streams(steps: &[Step], body: Body) -> usize {
+    let mut work =
+        steps.iter().filter(|step| step.action != Action::Constant).map(|step| step.action);
+    match (body, work.next(), work.next(), work.next()) {
+        (_, _, Some(Action::Fold(Fold::ArgMax | Fold::ArgMin, _)), _) => 1,
+        (Body::Fold, Some(Action::Load), Some(_), None) => 4,
+        _ => 1,
+    }
 }
 
 /// The factors that a schedule splits by. A loop runs its whole factor even past the end, so each
@@ -49,6 +62,13 @@ impl Grain<usize> {
         let (lanes, extent) = (lanes(&plan.steps, order), |dim: usize| dimensions[dim].extent);
         let beyond = |dim: usize| dimensions[dim + 1..].iter().map(|own| own.extent);
         let (vectors, pieces, dim, elements) = match order {
+            Order::Along if body == Body::Fold => {
+                let streams = streams(&plan.steps, body);
+                let mut counts = beyond(1).rev().chain([extent(1).div_ceil(streams)]);
+                let last = counts.next().unwrap_or(1);
+                let most = counts.fold(TASK / extent(0) / streams, |left, count| left / count);
+                return Grain { vectors: 1, pieces: 1, rows: even(last, most) };
+            }
             Order::Along if body != Body::Map || plan.has_folds() => (1, 1, 0, extent(0)),
             Order::Along => {
                 // Strided points share their cache lines with those of other rows.

@@ -2,13 +2,15 @@
 //! ever padded.
 
 use super::define::{Algorithm, depths};
-use super::grain::lanes;
-use super::rows::Pass;
+use super::grain::{lanes, streams};
+use super::rows::{Partials, Pass};
 use super::{Body, Order, Pace};
 use crate::arrays::plan::Action;
 use oxyhalide::TailStrategy::{GuardWithIf, RoundUp, ShiftInwards};
 use oxyhalide::{Func, LoopVar, Partition, Stage, Target, Var, vars};
 
+/// The rounds that a partial state takes in while it is in a register, where rows are side by side.
+const BURST: i32 = 6;
 const GPU_THREADS: i32 = 128;
 
 pub(super) fn schedule(algorithm: &Algorithm, target: &Target) {
@@ -77,23 +79,35 @@ impl Cpu<'_> {
         }
     }
 
-    /// Finishes with each row while it is in the cache.
+    /// Finishes with each row, or each few that are read in turns, while it is in the cache.
     fn along_rows(&self) {
         let Algorithm { structure, at, out, passes, .. } = self.algorithm;
-        self.share(&out.pure_stage(), None, &at[1..]);
-        if structure.body == Body::Map {
+        let (side, streams) = (at[1], streams(&structure.steps, structure.body));
+        let site = if streams > 1 { Var::new("group") } else { side };
+        if streams > 1 {
+            out.split_with(side, site, side, streams, GuardWithIf)
+                .partition(side, Partition::Never);
+        } else if structure.body == Body::Map {
             out.vectorize_with(at[0], self.lanes, GuardWithIf);
         }
+        self.share(&out.pure_stage(), None, &[&[site], &at[2..]].concat());
         for func in self.worth_keeping() {
-            func.compute_at(out, at[1]).vectorize_with(at[0], self.lanes, GuardWithIf);
+            func.compute_at(out, site).vectorize_with(at[0], self.lanes, GuardWithIf);
         }
+        // Short loops are left as loops, which compile sooner.
+        let rolled = |func: &Func| {
+            func.compute_at(out, site).partition_all(Partition::Never);
+            (0..func.update_count())
+                .for_each(|n| _ = func.update(n).partition_all(Partition::Never));
+        };
         for Pass { partials, total, .. } in passes {
-            total.compute_at(out, at[1]);
-            if let Some(partials) = partials {
-                // Left a loop, which compiles sooner.
-                total.update(0).partition(&partials.each, Partition::Never);
-                partials.func.compute_at(out, at[1]).vectorize(at[0]);
-                partials.func.update(0).reorder((at[0], &partials.round)).vectorize(at[0]);
+            rolled(total);
+            let Some(Partials { func, round, .. }) = partials else { continue };
+            rolled(func.vectorize(at[0]));
+            let update = func.update(0);
+            update.reorder((at[0], round)).vectorize(at[0]);
+            if streams > 1 {
+                update.reorder((side, round));
             }
         }
     }
@@ -141,6 +155,7 @@ impl Cpu<'_> {
     fn across_rows(&self) {
         let Algorithm { at, out, passes, grain, .. } = self.algorithm;
         let (side, [lane, piece, run]) = (at[1], vars(["lane", "piece", "run"]));
+        let [burst, round] = vars(["burst", "round"]);
         out.split_with(side, piece, side, &grain.vectors * self.lanes, ShiftInwards);
         out.vectorize_with(side, self.lanes, RoundUp).split_with(
             piece,
@@ -161,7 +176,10 @@ impl Cpu<'_> {
             vectors(total.update(0), &[(&partials.each).into()]);
             let states = partials.func.compute_at(out, piece).reorder_storage((side, at[0]));
             vectors(states.pure_stage(), &[at[0].into()]);
-            vectors(states.update(0), &[at[0].into(), (&partials.round).into()]);
+            let update = states.update(0);
+            update.split_with(&partials.round, burst, round, BURST, GuardWithIf);
+            vectors(update.clone(), &[round.into(), at[0].into(), burst.into()]);
+            update.reorder((round, side));
         }
     }
 
