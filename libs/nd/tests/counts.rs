@@ -53,6 +53,24 @@ fn a_long_loop_of_coupled_arrays_compiles_little() {
     }
 }
 
+/// As an optimiser's moments do, which are only ever read by the update of the weights.
+fn state_that_is_never_asked_for_stops_compiling() {
+    for length in [10, 20_000] {
+        let [weights, mut mean, mut spread] = [(); 3].map(|()| ones(&[length]));
+        let mut steps = |count| {
+            for _ in 0..count {
+                let slope = ones(&[length]);
+                mean = ((&mean * 0.9)? + &(&slope * 0.1)?)?;
+                spread = ((&spread * 0.99)? + &((&slope * &slope)? * 0.01)?)?;
+                weights.assign(&[], &(&weights - &(&mean / &spread.unary(Unary::Sqrt)?)?)?)?;
+            }
+            Ok(weights.clone())
+        };
+        assert!(cost(|| steps(8))[0] <= 12);
+        assert_eq!(cost(|| steps(100))[0], 0);
+    }
+}
+
 fn writing_an_element_copies_nothing() {
     let x = ones(&[1000]);
     assert_eq!(cost(|| x.assign(&[Index::At(5)], 2).map(|()| x.clone())), [0, 0, 0]);
@@ -74,6 +92,7 @@ fn recording_saves_work() {
     reductions_fuse_with_their_operands_and_along_rows();
     what_is_used_often_is_kept();
     a_long_loop_of_coupled_arrays_compiles_little();
+    state_that_is_never_asked_for_stops_compiling();
     writing_an_element_copies_nothing();
     freed_results_are_reused_within_the_limit();
 }

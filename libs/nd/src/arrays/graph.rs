@@ -25,7 +25,7 @@ pub(crate) struct Node {
     /// The elements are dense, in this shape.
     pub shape: Shape,
     /// How many elements kernels have computed without keeping them.
-    pub fused: AtomicUsize,
+    fused: AtomicUsize,
     state: Mutex<State>,
 }
 
@@ -77,6 +77,16 @@ impl Node {
 
     pub fn size(&self) -> usize {
         self.shape.iter().product()
+    }
+
+    /// Counts a kernel of this many points that computes the node without keeping it.
+    pub fn count_fused(&self, points: usize) {
+        self.fused.fetch_add(points.min(self.size()), SeqCst);
+    }
+
+    /// How many times kernels have computed all of it.
+    pub fn times_fused(&self) -> usize {
+        self.fused.load(SeqCst) / self.size().max(1)
     }
 
     pub fn value(&self) -> Value {

@@ -11,7 +11,6 @@ use super::op::{Fold, Formula, MAX_OPERANDS, Op};
 use super::{Array, DType, Device};
 use smallvec::SmallVec;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// A node is given memory once kernels have computed all of it this many times.
 const MAX_RECOMPUTATIONS: usize = 2;
@@ -69,6 +68,8 @@ pub(crate) struct Plan {
     pub blockers: Vec<Arc<Node>>,
     /// Whether reductions along the last axis may be steps for others to use.
     pub fuses_rows: bool,
+    /// How many times the result has been fused, and with it all that is behind it.
+    inherited: usize,
     seen: SmallVec<[Seen; 4]>,
 }
 
@@ -81,14 +82,25 @@ struct Seen {
 
 impl Plan {
     pub fn new(device: Device, shape: &[usize], fuses_rows: bool) -> Plan {
-        let (steps, sources, constants, results, blockers, seen) = Default::default();
+        let (steps, sources, constants, results, blockers, inherited, seen) = Default::default();
         let shape = Shape::from_slice(shape);
-        Plan { device, shape, steps, sources, constants, results, blockers, fuses_rows, seen }
+        Plan {
+            device,
+            shape,
+            steps,
+            sources,
+            constants,
+            results,
+            blockers,
+            fuses_rows,
+            inherited,
+            seen,
+        }
     }
 
     /// Adds as a result an array of the plan's shape.
     pub fn add_view(&mut self, array: &Array) {
-        let step = self.visit(&array.node, array.layout.clone(), 0);
+        let step = self.visit(&array.node, array.layout.clone());
         self.results.push(step);
     }
 
@@ -103,7 +115,8 @@ impl Plan {
     /// As `add_node`, for one that has this work to do.
     pub fn add_work(&mut self, node: &Node, work: &Work) {
         let layouts = work.operands.iter().map(|operand| operand.layout.clone());
-        let step = self.work(node, work, layouts, node.fused.load(Relaxed));
+        self.inherited = node.times_fused();
+        let step = self.work(node, work, layouts);
         self.results.push(step);
     }
 
@@ -115,12 +128,11 @@ impl Plan {
     pub fn charge(&self) {
         let size = self.shape.iter().product();
         for seen in self.seen.iter().filter(|seen| seen.is_fused) {
-            seen.node.fused.fetch_add(seen.node.size().min(size), Relaxed);
+            seen.node.count_fused(size);
         }
     }
 
-    /// `inherited` is how much of the node's recomputation its reader accounts for.
-    fn visit(&mut self, node: &Arc<Node>, mut layout: Layout, inherited: usize) -> StepId {
+    fn visit(&mut self, node: &Arc<Node>, mut layout: Layout) -> StepId {
         for (stride, _) in layout.strides.iter_mut().zip(&layout.shape).filter(|(_, n)| **n == 1) {
             *stride = 0;
         }
@@ -139,7 +151,7 @@ impl Plan {
             Value::Positions => self.source(None, dtype, layout.clone()),
             Value::Pending(work) => {
                 // A stencil would compute its operand once for each tap.
-                let fused = (!is_shifted).then(|| self.fuse(node, &work, &layout, inherited));
+                let fused = (!is_shifted).then(|| self.fuse(node, &work, &layout));
                 fused.flatten().unwrap_or_else(|| {
                     self.blockers.push(node.clone());
                     0
@@ -150,15 +162,8 @@ impl Plan {
         step
     }
 
-    fn fuse(
-        &mut self,
-        node: &Node,
-        work: &Work,
-        view: &Layout,
-        inherited: usize,
-    ) -> Option<StepId> {
-        let fused = node.fused.load(Relaxed);
-        let repeats = fused.saturating_sub(inherited) / node.size().max(1);
+    fn fuse(&mut self, node: &Node, work: &Work, view: &Layout) -> Option<StepId> {
+        let repeats = node.times_fused().saturating_sub(self.inherited);
         let layouts: SmallVec<[Layout; 2]> = match work.task {
             Task::Map(_) => {
                 // What stays the same along a long row is computed once for the row.
@@ -181,7 +186,7 @@ impl Plan {
                 (fits && repeats == 0).then(|| SmallVec::from_iter([rows.clone()]))?
             }
         };
-        Some(self.work(node, work, layouts, fused))
+        Some(self.work(node, work, layouts))
     }
 
     fn work(
@@ -189,15 +194,10 @@ impl Plan {
         node: &Node,
         work: &Work,
         layouts: impl IntoIterator<Item = Layout>,
-        fused: usize,
     ) -> StepId {
         let (mut operands, first) = ([0; MAX_OPERANDS], &work.operands[0]);
-        let inherited = match work.task {
-            Task::Map(_) => fused,
-            Task::Fold(..) => fused.saturating_mul(first.size() / node.size().max(1)),
-        };
         for ((step, operand), layout) in operands.iter_mut().zip(&work.operands).zip(layouts) {
-            *step = self.visit(&operand.node, layout, inherited);
+            *step = self.visit(&operand.node, layout);
         }
         let action = match work.task {
             Task::Map(formula) if formula == Op::Cast.into() && first.dtype() == node.dtype => {
