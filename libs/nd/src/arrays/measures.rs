@@ -33,7 +33,7 @@ impl Array {
             + &self.unary(Unary::Imag)?.squared_magnitude()?
     }
 
-    /// The variance, with a divisor of the count less `correction`.
+    /// The variance, with a divisor of the count less `correction`, or NaN unless that is positive.
     pub fn var(&self, axes: Option<&[isize]>, correction: f64, keepdims: bool) -> Result<Array> {
         self.in_floats(|x| {
             let squares = (&x - &x.mean(axes, true)?)?.squared_magnitude()?;

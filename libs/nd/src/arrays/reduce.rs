@@ -192,7 +192,7 @@ impl Array {
         let (reduced, kept): (Shape, Shape) =
             (0..shape.len()).partition(|axis| axes.contains(axis));
         let count: usize = reduced.iter().map(|&axis| shape[axis]).product();
-        let divisor = (count as f64 - correction).max(0.0);
+        let divisor = if count as f64 > correction { count as f64 - correction } else { f64::NAN };
         let is_choice = !matches!(fold, Fold::Sum | Fold::Mean | Fold::Product);
         if is_choice && self.dtype().is_complex() {
             refuse!(Type, "complex numbers have no greatest or least; take `abs` or `real` first");

@@ -215,12 +215,14 @@ fn opposes(rest: &Expr, divisor: &Expr) -> Expr {
     ne(rest, 0) & (lt(rest, 0) ^ lt(divisor, 0))
 }
 
-/// Python's `//`, which agrees with `%` where `floor(x / y)` would not.
+/// Python's `//`, which agrees with `%` where `floor(x / y)` would not. With an infinite
+/// operand it is the quotient itself, as the standard prefers.
 fn floor_divide(scope: Scope, x: &Expr, y: &Expr) -> Expr {
     let rest = fmod(scope, x, y);
     let quotient = (x - &rest) / y - cast(x.ty(), opposes(&rest, y));
     let whole = floor(&quotient) + cast(x.ty(), gt(&quotient - floor(&quotient), 0.5));
-    select(eq(y, 0), x / y, select(eq(quotient, 0), copysign(0, &(x / y)), whole))
+    let is_special = eq(y, 0) | is_inf(x) | is_inf(y);
+    select(is_special, x / y, select(eq(quotient, 0), copysign(0, &(x / y)), whole))
 }
 
 /// Also takes half floats.
