@@ -50,6 +50,17 @@ pub use statistics::{Statistics, statistics};
 pub use windows::Window;
 
 // Written on the engine.
+mod contraction;
+mod creation;
+mod manipulation;
+#[cfg(feature = "npy")]
+mod npy;
+mod sorting;
+mod text;
+#[cfg(feature = "ndarray")]
+mod with_ndarray;
+
+pub use sorting::Unique;
 
 /// No panic leaves what a lock here guards half changed.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

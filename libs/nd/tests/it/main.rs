@@ -1,5 +1,6 @@
 //! Tests of arrays. The Python package also compares each operation with NumPy's.
 
+mod composed;
 mod defects;
 mod devices;
 mod elementwise;
