@@ -13,6 +13,7 @@ mod expr;
 mod externs;
 mod func;
 mod library;
+mod nd;
 mod pipeline;
 mod process;
 mod protocol;
@@ -36,6 +37,7 @@ mod _native {
         externs::define_extern,
         func::{Func, Level},
         library::Library,
+        nd::define_arrays,
         pipeline::{Kernel, Pipeline, host_target, normalize_target, revision, set_bundled_llvm},
         process::{after_fork_in_child, after_fork_in_parent, before_fork},
         saved::load,

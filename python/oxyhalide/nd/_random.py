@@ -1,0 +1,42 @@
+"""Seeded random draws."""
+
+from collections.abc import Sequence
+
+from ._core import Array, DType, _Draws
+
+
+class Random:
+    """A source of random arrays. A seed gives the same draws on any number of threads."""
+
+    def __init__(self, seed: int) -> None:
+        self._draws = _Draws(seed)
+
+    def uniform(
+        self,
+        shape: int | Sequence[int] = (),
+        *,
+        low: Array | float = 0.0,
+        high: Array | float = 1.0,
+        dtype: DType | None = None,
+        device: str | None = None,
+    ) -> Array:
+        """`low + (high - low) * u`, with `u` uniform from 0 up to but not including 1."""
+        return self._draws.uniform(shape, dtype, device) * (high - low) + low
+
+    def normal(
+        self,
+        shape: int | Sequence[int] = (),
+        *,
+        mean: Array | float = 0.0,
+        std: Array | float = 1.0,
+        dtype: DType | None = None,
+        device: str | None = None,
+    ) -> Array:
+        """Normal draws with this mean and standard deviation."""
+        return self._draws.normal(shape, dtype, device) * std + mean
+
+    def bernoulli(
+        self, shape: int | Sequence[int] = (), *, p: float = 0.5, device: str | None = None
+    ) -> Array:
+        """Bools, each of which is true with probability `p`."""
+        return self._draws.bernoulli(p, shape, device)
