@@ -1,7 +1,9 @@
 """Races the pipelines of `other_pipelines.py` against Halide, with the same schedules.
 
-    python bench/others.py [NAME...]
+    python bench/others.py [--auto] [NAME...]
 
+With --auto, ours has no hand schedule, and its compile time includes building and scheduling.
+Those of `more_pipelines.py` then run too.
 Each engine has a process of its own, and they take turns. A result that differs is a failure.
 """
 
@@ -15,9 +17,12 @@ from multiprocessing.connection import Connection
 from statistics import geometric_mean
 from typing import Any
 
+import more_pipelines
 import numpy as np
-from other_pipelines import PIPELINES
+import other_pipelines
+from unscheduled import automatic
 
+PIPELINES = other_pipelines.PIPELINES | more_pipelines.PIPELINES
 ROUNDS, SECONDS = 5, 0.1
 ENGINES = ("halide", "oxyhalide")
 
@@ -30,7 +35,7 @@ def aligned(array: Any) -> Any:
     return copy
 
 
-def serve(engine: str, link: Connection) -> None:
+def serve(engine: str, link: Connection, is_automatic: bool) -> None:
     """Answers a name with that pipeline's output and compile time, and None with a run time."""
     hl = importlib.import_module(engine)
     hl.lambda_func(hl.Var(), 0).realize([1])  # Start-up is not compile time.
@@ -38,6 +43,8 @@ def serve(engine: str, link: Connection) -> None:
         if name := link.recv():
             inputs, out, size = PIPELINES[name](hl)
             start = time.perf_counter()
+            if is_automatic:
+                (inputs, out, size), _ = automatic(hl, PIPELINES[name])
             kernel = out.compile_to_callable([param for param, _ in inputs])
             compile_time = time.perf_counter() - start
             result = np.asarray(hl.Buffer(out.type(), size))
@@ -66,12 +73,14 @@ def main() -> int:
     context, links = multiprocessing.get_context("spawn"), []
     for engine in ENGINES:
         ours, theirs = context.Pipe()
-        context.Process(target=serve, args=(engine, theirs), daemon=True).start()
+        is_automatic = engine == "oxyhalide" and "--auto" in sys.argv
+        context.Process(target=serve, args=(engine, theirs, is_automatic), daemon=True).start()
         theirs.close()
         links.append(ours)
     print(f"{'pipeline':16}{'Halide ms':>10}{'ours':>10}{'ratio':>7}{'compile ratio':>15}")
     ratios = []
-    for name in sys.argv[1:] or PIPELINES:
+    usual = PIPELINES if "--auto" in sys.argv else other_pipelines.PIPELINES
+    for name in [name for name in sys.argv[1:] if name != "--auto"] or usual:
         (wanted, their_compile), (got, our_compile) = ask(links, name)
         # A float's last bits differ, and in a table of bytes that can move an entry by one.
         tolerance = 1e-3 if got.dtype.kind == "f" else int(name == "demosaic")

@@ -4,6 +4,7 @@ mod compile;
 mod devices;
 mod ethash;
 mod fields;
+mod tune;
 
 use clap::{Args, Parser, Subcommand};
 use oxyhalide_catalog::doctor::{self, Finding, State};
@@ -22,6 +23,8 @@ enum Command {
     List,
     /// Run a pipeline on a photograph or on .npy files
     Run(Run),
+    /// Search for a faster schedule on your own inputs, and save it
+    Tune(tune::Tune),
     /// Compile a pipeline into a library for C and C++
     Compile(compile::Compile),
     /// Search for number fields of degree 10, as NumberFields@home does
@@ -64,6 +67,9 @@ struct Run {
     /// Threads to use [default: OXY_NUM_THREADS, else HL_NUM_THREADS, else the cores allowed]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// Use the autoscheduler, or a schedule from `oxy tune` [default: the library's schedule]
+    #[arg(long, value_name = "auto|FILE")]
+    schedule: Option<PathBuf>,
     /// Call the pipeline this many times, to time it
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZeroU32,
@@ -87,6 +93,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::List => list(out),
         Command::Run(arguments) => run(arguments, out),
+        Command::Tune(arguments) => tune::tune(arguments, out),
         Command::Compile(arguments) => compile::compile(arguments, out),
         Command::Ethash(arguments) => match ethash::run(arguments, out) {
             Ok(status) => return status,
@@ -150,8 +157,13 @@ fn doctor(out: &mut impl Write) -> Outcome {
 }
 
 fn run(arguments: Run, out: &mut impl Write) -> Outcome {
-    let Run { name, inputs, output, settings, target, device, threads, repeat, json } = arguments;
-    let execution = Execution::new(target.as_deref(), device, threads, repeat)?;
+    let Run { name, inputs, output, settings, target, device, threads, schedule, repeat, json } =
+        arguments;
+    let mut execution = Execution::new(target.as_deref(), device, threads, repeat)?;
+    if let Some(note) = schedule.map(|choice| execution.schedule_by(&choice)).transpose()?.flatten()
+    {
+        writeln!(io::stderr(), "note: {note}")?;
+    }
     let request = Request { name, inputs, output, settings, execution };
     let report = oxyhalide_catalog::run(&request)?;
     if !report.changes.is_empty() {

@@ -3,6 +3,11 @@
 import os as _os
 
 from . import BoundaryConditions as BoundaryConditions, _native
+from ._autoschedule import (
+    AutoschedulerParams as AutoschedulerParams,
+    AutoSchedulerResults as AutoSchedulerResults,
+    load_plugin as load_plugin,
+)
 from ._buffer import Buffer as Buffer, BufferDimension as BufferDimension
 from ._callable import Callable as Callable
 from ._command_line import compile_standalone_runtime as compile_standalone_runtime, main as main
@@ -33,7 +38,6 @@ from ._func import (
 )
 from ._func_ref import FuncRef as FuncRef, FuncTupleElementRef as FuncTupleElementRef
 from ._generator import (
-    AutoschedulerParams as AutoschedulerParams,
     Generator as Generator,
     GeneratorContext as GeneratorContext,
     active_generator_context as active_generator_context,

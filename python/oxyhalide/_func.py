@@ -268,6 +268,10 @@ class Func(LoopDirectives, Compilable):
         """A function with the same definitions, that the named ones read instead."""
         return stand_in(self._handle, (f or ()) if fs is None else fs, clone=True)
 
+    def move_definitions(self) -> Func:
+        """Moves the definitions into a new function, and makes this one a copy of that."""
+        return wrap_func(self._handle.move_definitions())
+
     def _place(self, what: str, place: Any, var: LoopLike | None) -> Self:
         if var is None:
             level = expect(place, LoopLevel)._handle

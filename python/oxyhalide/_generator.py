@@ -6,9 +6,9 @@ import abc
 import contextvars
 import re
 from collections.abc import Callable as PythonCallable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
+from ._autoschedule import AutoschedulerParams
 from ._callable import Callable
 from ._convert import expect
 from ._enums import ArgInfoDirection
@@ -25,14 +25,6 @@ from ._generator_fields import (
 from ._pipeline import Pipeline
 from ._target import Target, get_jit_target_from_environment
 from ._type import Type
-
-
-@dataclass
-class AutoschedulerParams:
-    """The name of an autoscheduler, and its settings. With no name, the schedule is by hand."""
-
-    name: str = ""
-    extra: dict[str, str] = field(default_factory=dict)
 
 
 class GeneratorContext:
@@ -234,9 +226,10 @@ class Generator(abc.ABC):
 
     def _scheduled(self) -> tuple[Pipeline, list[Any]]:
         """The pipeline, ready to compile, and its arguments."""
+        pipeline = self._build()
         if self.using_autoscheduler():
-            raise halide_error(f"there is no autoscheduler `{self.autoscheduler().name}`")
-        return self._build(), self._fields(ArgInfoDirection.Input)
+            pipeline.apply_autoscheduler(self.target(), self.autoscheduler())
+        return pipeline, self._fields(ArgInfoDirection.Input)
 
     def compile_to_callable(self) -> Callable:
         """Builds and compiles the pipeline. It takes the inputs, then the outputs, as declared."""

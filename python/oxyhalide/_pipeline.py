@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ._autoschedule import AutoschedulerParams, AutoSchedulerResults, autoschedule
 from ._compile import Compilable, Compiler
 from ._convert import index_below
 from ._errors import halide_error
 from ._expr import ExprLike
 from ._func import Func, to_handles, wrap_func
 from ._ops import to_condition, to_message
+from ._target import Target
 
 
 class Pipeline(Compilable):
@@ -39,6 +41,12 @@ class Pipeline(Compilable):
     def add_requirement(self, condition: ExprLike, *details: ExprLike | str) -> None:
         """Refuses calls in which `condition`, over parameters and shapes, is false."""
         self._compiler().pipeline.add_requirement(to_condition(condition), *to_message(details))
+
+    def apply_autoscheduler(
+        self, target: Target, autoscheduler_params: AutoschedulerParams
+    ) -> AutoSchedulerResults:
+        """Schedules every function that has no schedule yet. The autoscheduler's name is "oxy"."""
+        return autoschedule(self._compiler().pipeline, target, autoscheduler_params)
 
     def invalidate_cache(self) -> None:
         """Lets go of the compiled code. Edits never need this: `realize` notices them."""

@@ -43,6 +43,10 @@ impl Func {
         build(py, || Func(oxy::Func::declared(name, Some(&types), rank)))
     }
 
+    fn move_definitions(&self, py: Python<'_>) -> PyResult<Func> {
+        edited(py, || Func(self.0.move_definitions()))
+    }
+
     /// With no `consumers`, the stand-in for all of them.
     #[staticmethod]
     fn stand_in(

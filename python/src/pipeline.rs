@@ -1,7 +1,7 @@
 //! Pipelines, targets and compiling.
 
 use crate::arguments::{Image, Param, Role};
-use crate::errors::{build, detached, edit, edits, raise};
+use crate::errors::{build, detached, edit, edited, edits, raise};
 use crate::expr::Operand;
 use crate::func::Func;
 use crate::scalars::index_of;
@@ -96,6 +96,12 @@ impl Pipeline {
         values: Vec<Operand>,
     ) -> PyResult<()> {
         edit(py, || self.0.add_requirement(condition, text, values))
+    }
+
+    /// Gives the schedule as Python.
+    fn autoschedule(&self, py: Python<'_>, target: &str, threads: usize) -> PyResult<String> {
+        let schedule = detached(py, || self.0.autoschedule_for_threads(&target.parse()?, threads))?;
+        edited(py, || schedule.to_python())
     }
 
     /// With `reuse`, the code and memoized values of a recent equal pipeline are kept.

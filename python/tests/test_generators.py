@@ -76,7 +76,12 @@ def test_contexts_nest():
         (lambda: Scale({"source.dim": 2}), "`source.dim` cannot be set"),
         (lambda: Scale().compile_to_callable(), "set the generator parameter `source.type`"),
         (lambda: Scale().add_input("late", hl.InputScalar(int)), "only be called from `configure`"),
-        (lambda: Scale({"autoscheduler": "Nobody"}).compile_to_callable(), "`Nobody`"),
+        (
+            lambda: Scale(
+                {"autoscheduler": "Nobody", "source.type": "uint8"}
+            ).compile_to_callable(),
+            "`Nobody`",
+        ),
         (lambda: Scale.call(SOURCE), "is not given `offset`"),
         (lambda: Scale.call(SOURCE, 1, offset=1), "`offset` is given twice"),
         (lambda: Scale.call(SOURCE, hl.f32(1)), "`offset` is int32, but got float32"),

@@ -10,6 +10,7 @@ mod libraries;
 mod messages;
 mod results;
 mod saved;
+mod schedules;
 
 use oxyhalide_gpu_checks::Simulator;
 use oxyhalide_imaging::photo::{Channels, Depth, Format, Photo};

@@ -14,6 +14,8 @@ pub struct Campaign {
     pub program: PathBuf,
     /// Where the cases run.
     pub place: Place,
+    /// Whether the autoscheduler makes the schedules.
+    pub automatic: bool,
     /// One case is made from each.
     pub seeds: Range<u64>,
     /// How many cases are checked at once.
@@ -70,6 +72,9 @@ impl Campaign {
             let mut worker = Worker::new(&self.program, self.place)?;
             while let Some(seed) = next_seed() {
                 let mut case = generate_for(seed, self.place.gpu());
+                if self.automatic {
+                    case.autoschedule(seed);
+                }
                 if !seed.is_multiple_of(self.optimized_every) {
                     case.leave_unoptimized();
                 }

@@ -54,6 +54,24 @@ impl Case {
         self.schedule.insert(0, Term::Apply("unoptimized".into(), Vec::new()));
     }
 
+    /// Leaves the schedule to the autoscheduler, with estimates that have nothing to do with the
+    /// calls. One case in four keeps its directives, so that only the rest is left to it.
+    pub fn autoschedule(&mut self, seed: u64) {
+        let mut rng = fastrand::Rng::with_seed(!seed);
+        let keeps_directives = rng.u8(..4) == 0;
+        self.schedule.retain(|line| keeps_directives || line.head() == "target");
+        let mut pick = |choices: &[i32]| Term::Int(choices[rng.usize(..choices.len())].into());
+        let sides = [3, 16, 64, 200, 1024, 4000];
+        let operands = vec![pick(&[1, 2, 16]), pick(&sides), pick(&sides), pick(&[3, 8, 64])];
+        self.schedule.push(Term::Apply("autoschedule".into(), operands));
+    }
+
+    /// The case as it was before its last line called the autoscheduler, if that does.
+    pub(crate) fn before_autoschedule(&self) -> Option<Case> {
+        let mut case = self.clone();
+        (case.schedule.pop()?.head() == "autoschedule").then_some(case)
+    }
+
     /// The directives that the schedule uses, its tail strategies and other choices, and its target.
     pub fn directives(&self) -> BTreeSet<String> {
         let is_query = |method: &&str| ["update", "dim", "extent", "min"].contains(method);

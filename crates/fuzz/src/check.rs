@@ -59,6 +59,16 @@ type Checked<T> = std::result::Result<T, Verdict>;
 
 /// A fault may crash this process.
 pub(crate) fn check(case: &Case) -> Verdict {
+    let passes = |case: Case| matches!(check_calls(&case), Verdict::Passed(_));
+    match check_calls(case) {
+        Verdict::Refused(why) if case.before_autoschedule().is_some_and(passes) => {
+            Verdict::Failed(format!("only the automatic schedule is refused: {why}"))
+        }
+        verdict => verdict,
+    }
+}
+
+fn check_calls(case: &Case) -> Verdict {
     let kernels = match Kernels::new(case) {
         Ok(kernels) => kernels,
         Err(verdict) => return verdict,
@@ -146,7 +156,7 @@ impl Kernels {
         reference.extends_inputs = true;
         reference.run_all(&case.algorithm)?;
         if scheduled.regroups_floats {
-            reference.run_all(&case.schedule)?;
+            reference.run_all(&case.before_autoschedule().as_ref().unwrap_or(case).schedule)?;
         }
         let evaluator = scheduled.target.clone().with_evaluator();
         let oracle = Pipeline::new(&reference.outputs).compile(&evaluator)?;

@@ -14,6 +14,9 @@ struct Arguments {
     /// Where the cases run, which also decides what a seed gives.
     #[arg(long, global = true, value_enum, default_value_t)]
     on: Place,
+    /// Leaves the schedules to the autoscheduler.
+    #[arg(long, global = true)]
+    auto: bool,
     #[command(subcommand)]
     command: Command,
 }
@@ -61,14 +64,21 @@ enum Command {
 fn main() -> Result<ExitCode, Malformed> {
     let program = std::env::current_exe()?;
     let mut failed = false;
-    let Arguments { on: place, command } = Arguments::parse();
-    let generate = |seed| generate_for(seed, place.gpu());
+    let Arguments { on: place, auto: automatic, command } = Arguments::parse();
+    let generate = |seed| {
+        let mut case = generate_for(seed, place.gpu());
+        if automatic {
+            case.autoschedule(seed);
+        }
+        case
+    };
     match command {
         Command::Run { from, count, jobs, seconds, shrink, optimized_every } => {
             let (seeds, time_limit) = (from..from + count, seconds.map(Duration::from_secs));
             let campaign = Campaign {
                 program,
                 place,
+                automatic,
                 seeds,
                 jobs,
                 time_limit,

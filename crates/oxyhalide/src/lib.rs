@@ -19,6 +19,7 @@
 #![warn(missing_docs)]
 
 mod argument;
+mod auto;
 pub mod boundary;
 pub mod build;
 mod compaction;
@@ -53,6 +54,7 @@ mod target;
 mod var;
 
 pub use argument::Argument;
+pub use auto::{Schedule, Tuner, Tuning};
 pub use compaction::Compaction;
 pub use compile::{Call, Kernel, LlvmInfo, Report, cache, preload, set_bundled_llvm};
 pub use derivative::{Derivative, gradients, partial_derivative, propagate_adjoints};
@@ -91,6 +93,7 @@ pub use var::{LoopVar, Var, vars};
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/tutorial.md")]
 #[doc = include_str!("../../../docs/schedules.md")]
+#[doc = include_str!("../../../docs/autoscheduler.md")]
 #[doc = include_str!("../../../docs/errors.md")]
 #[doc = include_str!("../../../docs/gpu.md")]
 struct Manual;

@@ -16,6 +16,8 @@ pub const MAX_FACTOR: i64 = oxyhalide_lower::limits::MAX_FACTOR;
 pub const MAX_ALLOCATION_BYTES: i64 = oxyhalide_lower::limits::MAX_ALLOCATION_BYTES;
 /// Bytes in a saved pipeline.
 pub const MAX_SAVED_BYTES: usize = 1 << 30;
+/// Bytes in a saved schedule.
+pub const MAX_SCHEDULE_BYTES: usize = 8 << 20;
 /// Steps in a saved pipeline: about two for each operation or directive.
 pub const MAX_SAVED_STEPS: usize = 4_000_000;
 /// Operations that loading a pipeline visits. One that several definitions share counts for each.

@@ -149,7 +149,11 @@ impl Param {
 
     /// The typical value, if one was given.
     pub fn estimate(&self) -> Option<Expr> {
-        lock(&self.0.state).estimate.map(|bits| Expr::from_bits(self.ty(), bits))
+        self.estimate_bits().map(|bits| Expr::from_bits(self.ty(), bits))
+    }
+
+    pub(crate) fn estimate_bits(&self) -> Option<u64> {
+        lock(&self.0.state).estimate
     }
 
     /// The name that errors use.

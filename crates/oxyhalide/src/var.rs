@@ -84,6 +84,10 @@ impl Var {
         if let Name::Fresh(_) = self.0 { "v".to_owned() } else { self.name() }
     }
 
+    pub(crate) fn is_fresh(self) -> bool {
+        matches!(self.0, Name::Fresh(_))
+    }
+
     pub(crate) fn is_reserved(self) -> bool {
         matches!(self.0, Name::Placeholder | Name::Outermost)
     }

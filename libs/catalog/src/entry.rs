@@ -1,8 +1,7 @@
 //! What the catalogue knows about one pipeline.
 
-use crate::kernel::Kernel;
 use crate::{Error, Result, Setting, Settings};
-use oxyhalide::{Func, ImageParam, Target, Type};
+use oxyhalide::{AnyView, AnyViewMut, Dim, Func, ImageParam, Target, Type};
 use oxyhalide_imaging::photo::Photo;
 use std::{fmt, path::Path};
 
@@ -19,7 +18,10 @@ pub struct Entry {
     pub(crate) on_photo: Option<PhotoRecipe>,
 }
 
-pub(crate) type PhotoRecipe = fn(&Photo, &Settings, &mut Kernel) -> Result<Photo>;
+pub(crate) type PhotoRecipe = fn(&Photo, &Settings, &mut Caller) -> Result<Photo>;
+
+/// Runs the pipeline on these inputs.
+pub(crate) type Caller<'a> = dyn FnMut(&[AnyView], AnyViewMut) -> Result<()> + 'a;
 
 /// An array that a pipeline reads.
 pub struct Input {
@@ -39,6 +41,18 @@ pub struct Built {
 }
 
 type Scheduler = dyn Fn(&Target);
+
+impl Built {
+    /// Tells the autoscheduler that these are typical.
+    pub(crate) fn estimate(&self, inputs: &[AnyView], output: &AnyViewMut) {
+        let region =
+            |dims: &[Dim]| dims.iter().map(|dim| (dim.min, dim.extent)).collect::<Vec<_>>();
+        for (image, buffer) in self.inputs.iter().zip(inputs) {
+            image.set_estimates(region(buffer.dims()));
+        }
+        self.output.set_estimates(region(output.dims()));
+    }
+}
 
 impl Entry {
     pub fn takes_photos(&self) -> bool {

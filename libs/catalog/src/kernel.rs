@@ -1,17 +1,25 @@
 //! Compiles an entry and calls it, timing both.
 
 use crate::{Built, Entry, Error, Result, Settings};
-use oxyhalide::{AnyView, AnyViewMut, Device, ImageParam, MAX_THREADS, Target};
+use oxyhalide::{AnyView, AnyViewMut, Device, MAX_THREADS, Pipeline, Schedule, Target};
 use oxyhalide_imaging::photo::Photo;
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 /// Where and how often a pipeline runs.
 pub struct Execution {
-    target: Target,
-    device: Option<Device>,
-    threads: usize,
+    pub(crate) target: Target,
+    pub(crate) device: Option<Device>,
+    pub(crate) threads: usize,
     repeat: NonZeroU32,
+    pub(crate) scheduling: Scheduling,
+}
+
+pub(crate) enum Scheduling {
+    ByHand,
+    Automatic,
+    Saved(Schedule, PathBuf),
 }
 
 impl Execution {
@@ -47,7 +55,22 @@ impl Execution {
             )));
         }
         let device = crate::devices::choose(&target, device)?;
-        Ok(Execution { target, device, threads, repeat })
+        Ok(Execution { target, device, threads, repeat, scheduling: Scheduling::ByHand })
+    }
+
+    /// Uses the autoscheduler, or the schedule in a file. Gives a note if that may be slow here.
+    pub fn schedule_by(&mut self, choice: &Path) -> Result<Option<String>> {
+        if choice.as_os_str() == "auto" {
+            self.scheduling = Scheduling::Automatic;
+            return Ok(None);
+        }
+        let schedule = Schedule::load(choice)?;
+        let note = (!schedule.suits(&self.target)).then(|| {
+            let (file, processor) = (choice.display(), schedule.processor().escape_debug());
+            format!("{file} was tuned for another processor ({processor}); tune it again here")
+        });
+        self.scheduling = Scheduling::Saved(schedule, choice.to_owned());
+        Ok(note)
     }
 }
 
@@ -60,8 +83,9 @@ pub struct Times {
 }
 
 pub(crate) struct Kernel<'a> {
-    code: oxyhalide::Kernel,
-    inputs: Vec<ImageParam>,
+    /// The autoscheduler waits for the first call, to learn the sizes.
+    code: Option<oxyhalide::Kernel>,
+    built: Built,
     execution: &'a Execution,
     pub times: Times,
 }
@@ -85,22 +109,59 @@ impl<'a> Kernel<'a> {
         }
         let start = Instant::now();
         let built = build()?;
-        (built.schedule)(&execution.target);
-        let code = built.output.compile(&execution.target)?;
-        let times = Times { compile: start.elapsed(), best: Duration::ZERO };
-        Ok(Kernel { code, inputs: built.inputs, execution, times })
+        match &execution.scheduling {
+            Scheduling::Automatic => {
+                let times = Times { compile: start.elapsed(), best: Duration::ZERO };
+                return Ok(Kernel { code: None, built, execution, times });
+            }
+            Scheduling::Saved(schedule, path) => {
+                let applied = Pipeline::new(&built.output).apply_schedule(schedule);
+                applied.map_err(|error| Error::file(path, crate::error::plain(&error)))?;
+                if schedule.is_empty() {
+                    (built.schedule)(&execution.target);
+                }
+            }
+            Scheduling::ByHand => (built.schedule)(&execution.target),
+        }
+        let mut kernel = Kernel::of_scheduled(built, execution)?;
+        kernel.times.compile = start.elapsed();
+        Ok(kernel)
+    }
+
+    pub fn of_scheduled(built: Built, execution: &'a Execution) -> Result<Kernel<'a>> {
+        let code = Some(built.output.compile(&execution.target)?);
+        Ok(Kernel { code, built, execution, times: Times::default() })
     }
 
     pub fn call(&mut self, inputs: &[AnyView], output: AnyViewMut) -> Result<()> {
-        let mut call = self.code.call().output(output).threads(self.execution.threads);
-        for (input, buffer) in self.inputs.iter().zip(inputs) {
+        let best = self.time(inputs, output, self.execution.repeat.get())?;
+        self.times.best += best;
+        Ok(())
+    }
+
+    /// The quickest of this many calls.
+    pub fn time(&mut self, inputs: &[AnyView], output: AnyViewMut, calls: u32) -> Result<Duration> {
+        let code = match &self.code {
+            Some(code) => code,
+            None => {
+                let (start, pipeline) = (Instant::now(), Pipeline::new(&self.built.output));
+                self.built.estimate(inputs, &output);
+                pipeline
+                    .autoschedule_for_threads(&self.execution.target, self.execution.threads)?;
+                let code = self.code.insert(pipeline.compile(&self.execution.target)?);
+                self.times.compile += start.elapsed();
+                code
+            }
+        };
+        let mut call = code.call().output(output).threads(self.execution.threads);
+        for (input, buffer) in self.built.inputs.iter().zip(inputs) {
             call = call.input(input, buffer.view());
         }
         if let Some(device) = &self.execution.device {
             call = call.device(device);
         }
         let mut best = Duration::MAX;
-        for _ in 0..self.execution.repeat.get() {
+        for _ in 0..calls {
             let start = Instant::now();
             call.run()?;
             self.execution
@@ -110,7 +171,6 @@ impl<'a> Kernel<'a> {
                 .map_err(oxyhalide::Error::from)?;
             best = best.min(start.elapsed());
         }
-        self.times.best += best;
-        Ok(())
+        Ok(best)
     }
 }

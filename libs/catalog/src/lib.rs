@@ -1,4 +1,4 @@
-//! Not a stable interface: the logic of `oxy list`, `oxy run` and `oxy compile`.
+//! Not a stable interface: the logic of `oxy list`, `oxy run`, `oxy tune` and `oxy compile`.
 //!
 //! It knows the bundled pipelines by name, checks their settings and inputs, and runs them on
 //! `.npy` files and photographs. It uses only the public API of the compiler and the libraries.
@@ -16,6 +16,7 @@ mod npy;
 mod photos;
 mod run;
 mod settings;
+mod tune;
 
 pub use compile::{library, write_device_code};
 pub use entries::{ENTRIES, find};
@@ -25,6 +26,7 @@ pub use filters::{FILTERS, Filter};
 pub use kernel::{Execution, Times};
 pub use run::{Report, Request, run};
 pub use settings::{Setting, Settings};
+pub use tune::{Tuned, tune};
 
 /// Runs the README's Rust example.
 #[cfg(doctest)]

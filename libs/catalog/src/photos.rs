@@ -1,5 +1,6 @@
 //! Applies the imaging pipelines to photographs, keeping their channels, depth and profile.
 
+use crate::entry::Caller;
 use crate::kernel::Kernel;
 use crate::{Entry, Error, Execution, Result, Settings, Times};
 use oxyhalide_imaging::photo::{self, Photo};
@@ -18,14 +19,15 @@ impl Entry {
             .on_photo
             .ok_or_else(|| Error::Request(format!("{} takes .npy files only", self.name)))?;
         let mut kernel = Kernel::compile(self, settings, Some(photo), execution)?;
-        Ok((recipe(photo, settings, &mut kernel)?, kernel.times))
+        let result = recipe(photo, settings, &mut |inputs, output| kernel.call(inputs, output))?;
+        Ok((result, kernel.times))
     }
 }
 
 macro_rules! from_library {
     ($($recipe:ident),*) => {$(
-        pub(crate) fn $recipe(photo: &Photo, _: &Settings, kernel: &mut Kernel) -> Result<Photo> {
-            let samples = recipes::$recipe(photo, &mut |src, out| kernel.call(&[src], out))?;
+        pub(crate) fn $recipe(photo: &Photo, _: &Settings, call: &mut Caller) -> Result<Photo> {
+            let samples = recipes::$recipe(photo, &mut |src, out| call(&[src], out))?;
             like(photo, photo.size(), samples)
         }
     )*};
@@ -42,7 +44,7 @@ from_library!(
     hist_equalize
 );
 
-pub(crate) fn resize(photo: &Photo, settings: &Settings, kernel: &mut Kernel) -> Result<Photo> {
+pub(crate) fn resize(photo: &Photo, settings: &Settings, call: &mut Caller) -> Result<Photo> {
     let scale = settings.f64("scale");
     let size = photo.size().map(|side| Resize::scaled(side, scale).max(1));
     photo::check_size(size).map_err(|error| {
@@ -58,7 +60,7 @@ pub(crate) fn resize(photo: &Photo, settings: &Settings, kernel: &mut Kernel) ->
     }
     let [width, height] = photo.size();
     let mut output: Vec<f32> = recipes::map(
-        &mut |src, out| kernel.call(&[src], out),
+        &mut |src, out| call(&[src], out),
         &input,
         &[count, width, height],
         &[count, size[0], size[1]],

@@ -10,7 +10,7 @@ pub(crate) use value::Value;
 use crate::Result;
 use crate::term::{ELEMENT, LIST, Term};
 use oxyhalide::{
-    Expr, ExternStage, Func, ImageParam, Param, RDom, Target, Type, attempt, boundary,
+    Expr, ExternStage, Func, ImageParam, Param, Pipeline, RDom, Target, Type, attempt, boundary,
 };
 use std::collections::HashMap;
 
@@ -45,6 +45,16 @@ impl Scope {
             }
             ("unoptimized", []) => {
                 self.is_unoptimized = true;
+                Ok(())
+            }
+            ("autoschedule", [threads, extents @ ..]) => {
+                for output in &self.outputs {
+                    for (&var, extent) in output.vars().iter().zip(extents) {
+                        output.set_estimate(var, 0, extent.int()?);
+                    }
+                }
+                let threads = threads.int()?.try_into()?;
+                Pipeline::new(&self.outputs).autoschedule_for_threads(&self.target, threads)?;
                 Ok(())
             }
             ("target", words) => {

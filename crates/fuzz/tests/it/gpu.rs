@@ -12,6 +12,7 @@ fn passes(place: Place, seeds: Range<u64>) -> Tally {
     let campaign = Campaign {
         program,
         place,
+        automatic: false,
         seeds,
         jobs: 1,
         time_limit: None,

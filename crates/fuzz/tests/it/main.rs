@@ -1,3 +1,4 @@
+mod automatic;
 mod edges;
 mod formulas;
 mod gpu;

@@ -18,6 +18,7 @@ fn slow_random_schedules_never_change_a_result() {
     let campaign = Campaign {
         program: PROGRAM.into(),
         place: Place::Cpu,
+        automatic: false,
         seeds,
         jobs,
         time_limit: None,

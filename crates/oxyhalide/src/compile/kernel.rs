@@ -121,6 +121,15 @@ impl Kernel {
     pub fn output_buffers(&self) -> impl Iterator<Item = (Type, usize)> {
         self.0.output_specs().iter().map(|spec| (spec.ty, spec.strides.len()))
     }
+
+    /// Zeros in the compiled layout, for each buffer that it writes and its region.
+    pub(crate) fn new_outputs<'a>(
+        &self,
+        regions: impl Iterator<Item = &'a Vec<(i32, i32)>>,
+    ) -> Result<Vec<crate::AnyBuffer>> {
+        let specs = self.0.output_specs().iter();
+        specs.zip(regions).map(|(spec, region)| Ok(spec.allocate(region)?)).collect()
+    }
 }
 
 impl fmt::Debug for Kernel {

@@ -2,7 +2,9 @@
 
 use super::{Definition, Func, FuncData};
 use crate::error::refuse;
+use crate::expr::Uses;
 use crate::location::here;
+use crate::schedule::FuncPlan;
 use crate::shared::lock;
 use crate::{Expr, ImageParam, List, Location, Result, Source};
 use std::sync::{Arc, Mutex};
@@ -16,6 +18,17 @@ struct Wrapper {
     consumers: Vec<u64>,
     is_clone: bool,
     data: Arc<FuncData>,
+}
+
+impl Wrappers {
+    pub fn count(&self) -> usize {
+        lock(&self.0).len()
+    }
+
+    /// Forgets all but the first `count` that were made.
+    pub fn truncate(&self, count: usize) {
+        lock(&self.0).truncate(count);
+    }
 }
 
 impl Source {
@@ -131,6 +144,37 @@ impl Func {
     #[track_caller]
     pub fn clone_in(&self, consumers: impl List<Func>) -> Func {
         Source::from(self).wrap(Some(consumers.into_vec()), true)
+    }
+
+    /// Moves the definitions, with their loops, into a new function, which is returned, and makes
+    /// this one a copy of that. An output cannot have a wrapper, and this is how its sums can be
+    /// computed in a tile.
+    #[track_caller]
+    pub fn move_definitions(&self) -> Func {
+        let moved = Func::new(&format!("{}_moved", self.name()));
+        if self.data.error.run(|| self.move_into(&moved)).is_none() {
+            moved.data.error.run(|| self.data.error.check());
+        }
+        moved
+    }
+
+    fn move_into(&self, moved: &Func) -> Result<()> {
+        self.check_defined()?;
+        let is_undefined = self.values().iter().any(|value| value.uses(Uses::UNDEF));
+        if is_undefined || self.is_extern() || self.original().is_some() {
+            refuse!(Schedule, "the definitions of `{}` cannot be moved", self.name();
+                "move only those of a function that defines all its own values");
+        }
+        moved.copy_from(self);
+        let args: Vec<Expr> = self.vars().iter().map(Expr::from).collect();
+        let copy = Definition::new(args.clone(), Source::from(moved).call(args)?).detach(self);
+        let mut plan = FuncPlan::default();
+        plan.define(self.vars(), &copy);
+        let mut state = self.state();
+        std::mem::swap(&mut plan.stages, &mut state.plan.stages);
+        state.stages = vec![copy];
+        moved.state().plan = plan;
+        Ok(())
     }
 
     /// What this function wraps, if it is a wrapper.

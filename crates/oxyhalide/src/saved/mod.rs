@@ -43,17 +43,7 @@ impl Pipeline {
     /// it has been written.
     #[track_caller]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, text) = (path.as_ref(), self.serialize()?);
-        let write = || {
-            let folder = path.parent().unwrap_or(path);
-            let mut file = tempfile::Builder::new().make_in(folder, |new| File::create_new(new))?;
-            file.write_all(text.as_bytes())?;
-            file.persist(path).map(drop).map_err(io::Error::from)
-        };
-        write().map_err(|error| {
-            file_error(format!("cannot write {}: {error}", path.display()))
-                .help("name a file in a folder that exists and can be written")
-        })
+        replace_file(path.as_ref(), &self.serialize()?)
     }
 
     /// The pipeline that [`serialize`](Self::serialize) wrote. [`Loader`] has more choices.
@@ -67,7 +57,21 @@ impl Pipeline {
     }
 }
 
+/// Replaces the file only once all of the text has been written.
+pub(crate) fn replace_file(path: &Path, text: &str) -> Result<()> {
+    let write = || {
+        let folder = path.parent().unwrap_or(path);
+        let mut file = tempfile::Builder::new().make_in(folder, |new| File::create_new(new))?;
+        file.write_all(text.as_bytes())?;
+        file.persist(path).map(drop).map_err(io::Error::from)
+    };
+    write().map_err(|error| {
+        file_error(format!("cannot write {}: {error}", path.display()))
+            .help("name a file in a folder that exists and can be written")
+    })
+}
+
 /// No line of the user's source is at fault.
-fn file_error(message: impl Into<String>) -> Error {
+pub(crate) fn file_error(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::File, message).at(None::<Location>)
 }

@@ -1,4 +1,5 @@
 mod arithmetic;
+mod auto;
 mod derivatives;
 mod environment;
 mod errors;

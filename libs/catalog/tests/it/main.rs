@@ -1,3 +1,4 @@
+mod automatic;
 mod memory;
 mod oracle;
 mod photos;
