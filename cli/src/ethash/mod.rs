@@ -127,7 +127,7 @@ pub fn run(arguments: Ethash, out: &mut impl Write) -> Result<ExitCode, Box<dyn 
             let (folder, epoch) = (folder()?, when.epoch(chain)?);
             let path = folder.join(match arguments.action {
                 Action::Cache(_) => engine.cache(epoch).and(epoch.cache_file())?,
-                _ => engine.checked_dataset(epoch).and(epoch.dataset_file())?,
+                _ => engine.dataset(epoch).and(epoch.dataset_file())?,
             });
             let path = path.display().to_string();
             screen.print(
@@ -194,7 +194,7 @@ fn show(report: Report, json: bool, screen: &Screen, out: &mut impl Write) {
                 .print(out, &format!("{answer}: nonce {:#018x} for {seal_hash}", solution.nonce));
         }
         Report::Miscomputed { nonce } => screen.note(&format!(
-            "warning: the cache does not confirm nonce {nonce:#018x}; checking the dataset"
+            "warning: the cache does not confirm nonce {nonce:#018x}; rebuilding the dataset"
         )),
         Report::Trouble { cause, pause } => {
             screen.note(&format!("warning: {cause}; trying again in {:.1} s", pause.as_secs_f64()));

@@ -46,7 +46,7 @@ impl Engine {
                 cache.hashes(seal_hash, first, count).try_for_each(|hash| hash.map(drop))
             })?,
             items_per_second: rate(ITEM_BATCH * breadth, |first, _| {
-                cache.fill_items(first as u32, 1, &mut words)
+                cache.fill_items(first as u32, &mut words)
             })?,
             full_hashes_per_second: rate(SEARCH_BATCH * breadth, |first, count| {
                 let mut solutions = dataset.search(seal_hash, Hash::default(), first, count);

@@ -3,7 +3,7 @@
 use crate::epoch::{ITEM_BYTES, PAGE_BYTES};
 use crate::files::{Found, Stored};
 use crate::kernels::{self, ITEM_WORDS, Item, Processor, elements, elements_mut};
-use crate::{Engine, Epoch, Evaluation, Event, Hash, Result, Task, room};
+use crate::{Engine, Epoch, Error, Evaluation, Event, Hash, Result, Task, room};
 use oxyhalide_runtime::Buffer;
 use std::panic::resume_unwind;
 
@@ -42,7 +42,8 @@ impl Engine {
         Ok(Cache { engine: self.clone(), epoch, pages, items })
     }
 
-    /// Each on a thread of its own. Only the last tells how far it has got.
+    /// Each on a thread of its own, so they must fit in memory together. Only the last tells how
+    /// far it has got.
     pub(crate) fn caches(&self, epochs: &[Epoch]) -> Result<Vec<Cache>> {
         let Some((&last, others)) = epochs.split_last() else { return Ok(Vec::new()) };
         let told = self.clone();
@@ -130,14 +131,19 @@ impl Cache {
         })
     }
 
-    /// Computes `count` items of the dataset, from `first` on.
+    /// Computes `count` items from `first` on, for tests. They may lie past the end of this epoch's
+    /// dataset, so that a small cache can try the greatest indices.
+    #[doc(hidden)]
     pub fn dataset_items(&self, first: u32, count: u16) -> Result<Vec<[u8; 64]>> {
+        if first.checked_add(count.saturating_sub(1).into()).is_none() {
+            return Err(Error::Limit(format!("no dataset has an item past {}", u32::MAX)));
+        }
         let mut words = vec![0; usize::from(count) * ITEM_WORDS as usize];
-        self.fill_items(first, 1, &mut words)?;
+        self.fill_items(first, &mut words)?;
         Ok(bytemuck::cast_slice(&words).to_vec())
     }
 
-    pub(crate) fn fill_items(&self, first: u32, stride: u32, words: &mut [u32]) -> Result<()> {
-        self.engine.processor.items(&self.items, first, stride, words)
+    pub(crate) fn fill_items(&self, first: u32, words: &mut [u32]) -> Result<()> {
+        self.engine.processor.items(&self.items, first, words)
     }
 }

@@ -12,8 +12,6 @@ pub(crate) const ITEM_BATCH: usize = 1 << 15;
 pub(crate) const SEARCH_BATCH: usize = 1 << 16;
 /// Candidates that are evaluated at once.
 const CANDIDATE_BATCH: usize = 1 << 12;
-/// One item in this many is at least one in every 4 KiB block of a disk.
-const SAMPLE_STRIDE: usize = 63;
 
 type Words = [u32; ITEM_WORDS as usize];
 
@@ -24,36 +22,17 @@ pub struct Dataset {
     pages: Buffer<u32>,
 }
 
-/// How much of a file without our checksum is compared with the cache.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Scrutiny {
-    Sample,
-    Whole,
-}
-
 impl Engine {
-    /// Builds an epoch's dataset, or reads it from the folder. A wrong file is replaced. Of one that
-    /// another program wrote, an item in every 4 KiB is checked.
+    /// Builds an epoch's dataset, or reads it from the folder. A wrong file is replaced. One without
+    /// our checksum is compared with a fresh build, and then gets one.
     pub fn dataset(&self, epoch: Epoch) -> Result<Dataset> {
-        self.whole_dataset(epoch, Scrutiny::Sample)
-    }
-
-    /// As [`Engine::dataset`], but checks every byte of a file that another program wrote. That
-    /// takes as long as building it, once.
-    pub fn checked_dataset(&self, epoch: Epoch) -> Result<Dataset> {
-        self.whole_dataset(epoch, Scrutiny::Whole)
-    }
-
-    fn whole_dataset(&self, epoch: Epoch, scrutiny: Scrutiny) -> Result<Dataset> {
-        let dataset = self.dataset_while(epoch, scrutiny, &mut None, &mut || true)?;
-        Ok(dataset.expect("it is always wanted"))
+        Ok(self.dataset_while(epoch, &mut None, &mut || true)?.expect("it is always wanted"))
     }
 
     /// Gives up once it is no longer `wanted`. `cache` is the epoch's, and is made if it is needed.
     pub(crate) fn dataset_while(
         &self,
         epoch: Epoch,
-        scrutiny: Scrutiny,
         cache: &mut Option<Cache>,
         wanted: &mut dyn FnMut() -> bool,
     ) -> Result<Option<Dataset>> {
@@ -63,13 +42,7 @@ impl Engine {
             let cache = self.cache_in(cache, epoch)?;
             return Ok(dataset.fill(cache, wanted)?.then_some(dataset));
         };
-        let mut found = stored.read(elements_mut(&mut dataset.pages))?;
-        if matches!(found, Found::Unchecked(_)) && scrutiny == Scrutiny::Sample {
-            found = match dataset.agrees_with(self.cache_in(cache, epoch)?)? {
-                true => Found::Sound,
-                false => stored.condemn("its contents are wrong"),
-            };
-        }
+        let found = stored.read(elements_mut(&mut dataset.pages))?;
         if !matches!(found, Found::Sound) {
             let draft = stored.prepare(&found, epoch.dataset_bytes() + epoch.cache_bytes())?;
             if !dataset.fill(self.cache_in(cache, epoch)?, wanted)? {
@@ -117,27 +90,11 @@ impl Dataset {
             if !wanted() {
                 return Ok(false);
             }
-            cache.fill_items(done as u32, 1, batch.as_flattened_mut())?;
+            cache.fill_items(done as u32, batch.as_flattened_mut())?;
             done += batch.len() as u64;
             self.engine.progress(Task::Dataset, self.epoch, done, total);
         }
         Ok(true)
-    }
-
-    fn agrees_with(&self, cache: &Cache) -> Result<bool> {
-        let (items, span) = (elements::<Words>(&self.pages), ITEM_BATCH * SAMPLE_STRIDE);
-        for (number, part) in items.chunks(span).enumerate() {
-            let mut expected = vec![Words::default(); part.len().div_ceil(SAMPLE_STRIDE)];
-            let first = (number * span) as u32;
-            cache.fill_items(first, SAMPLE_STRIDE as u32, expected.as_flattened_mut())?;
-            if !part.iter().step_by(SAMPLE_STRIDE).eq(&expected) {
-                return Ok(false);
-            }
-        }
-        // An interrupted write lacks the end.
-        let mut last = Words::default();
-        cache.fill_items(items.len() as u32 - 1, 1, &mut last)?;
-        Ok(items.last() == Some(&last))
     }
 
     /// Whose it is.
@@ -201,7 +158,7 @@ mod tests {
         for step in 0..64 {
             let page = fnv(step ^ start[0], mix[step as usize % 32]) % PAGES;
             let words = &mut elements_mut::<[u32; 32]>(&mut pages)[page as usize];
-            cache.fill_items(2 * page, 1, words).unwrap();
+            cache.fill_items(2 * page, words).unwrap();
             mix.iter_mut().zip(words).for_each(|(old, new)| *old = fnv(*old, *new));
             gibibytes.push(page >> 23);
         }

@@ -10,6 +10,8 @@ use std::sync::Arc;
 pub struct Engine {
     pub(crate) processor: Processor,
     pub(crate) folder: Option<PathBuf>,
+    /// A checksum shows that a file is as it was written, not that it was built rightly.
+    pub(crate) doubts_checksums: bool,
     observer: Option<Arc<Observer>>,
 }
 

@@ -27,6 +27,12 @@ pub enum Error {
         /// What the system said.
         source: std::io::Error,
     },
+    /// Mining found a wrong solution with a cache and a dataset that it had already built again.
+    #[error(
+        "the dataset of {0} gave a wrong solution again after it was rebuilt; the memory or the \
+        device may be faulty, so try another"
+    )]
+    Miscomputed(crate::Epoch),
     /// A kernel that cannot run, as when a device fails.
     #[error(transparent)]
     Kernel(#[from] KernelError),

@@ -55,7 +55,7 @@ impl<'a> Stored<'a> {
         format!("{VERSION}{:08x}", crc.finalize())
     }
 
-    pub fn condemn(&self, cause: &str) -> Found {
+    fn condemn(&self, cause: &str) -> Found {
         self.engine.tell(Event::BadFile { path: &self.path(), cause });
         Found::Nothing
     }
@@ -82,7 +82,8 @@ impl<'a> Stored<'a> {
         }
         file.read_exact(contents)?;
         let (checksum, noted) = (self.checksum(contents), xattr::get_deref(self.path(), ATTRIBUTE));
-        Ok(match noted.ok().flatten().filter(|noted| noted.starts_with(VERSION.as_bytes())) {
+        let noted = noted.ok().flatten().filter(|_| !self.engine.doubts_checksums);
+        Ok(match noted.filter(|noted| noted.starts_with(VERSION.as_bytes())) {
             Some(noted) if noted == checksum.as_bytes() => Found::Sound,
             Some(_) => self.condemn("its checksum is wrong"),
             None => Found::Unchecked(checksum),

@@ -82,16 +82,10 @@ impl Processor {
         })
     }
 
-    /// Fills `words` with the dataset's items `first`, `first + stride` and so on.
-    pub fn items(
-        &self,
-        cache: &Buffer<u32>,
-        first: u32,
-        stride: u32,
-        words: &mut [u32],
-    ) -> Result<()> {
+    /// Fills `words` with the dataset's items from `first` on.
+    pub fn items(&self, cache: &Buffer<u32>, first: u32, words: &mut [u32]) -> Result<()> {
         let extents = [ITEM_WORDS, words.len() as i32 / ITEM_WORDS];
-        Ok(call!(self, items(cache, first, stride, &mut ViewMut::from_slice(words, extents)?))?)
+        Ok(call!(self, items(cache, first, 1, &mut ViewMut::from_slice(words, extents)?))?)
     }
 
     /// Evaluates each seal hash with its nonce, for a dataset of `pages`.

@@ -1,8 +1,8 @@
 //! Seals a node's blocks. One thread asks for work while the caller's searches.
 
-use crate::dataset::{SEARCH_BATCH, Scrutiny};
+use crate::dataset::SEARCH_BATCH;
 use crate::node::{Trouble, Work};
-use crate::{Cache, Chain, Dataset, Engine, Epoch, Evaluation, Hash, Node, Result};
+use crate::{Cache, Chain, Dataset, Engine, Epoch, Error, Evaluation, Hash, Node, Result};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
@@ -36,7 +36,8 @@ pub enum Report {
         /// The node's answer.
         accepted: bool,
     },
-    /// The cache did not confirm a solution. It was not sent, and the dataset is checked again.
+    /// The cache did not confirm a solution. It was not sent, and the cache and the dataset are
+    /// built again.
     Miscomputed {
         /// The nonce that was found.
         nonce: u64,
@@ -54,7 +55,8 @@ pub enum Report {
 
 impl Engine {
     /// Mines until `stop` returns true, which is asked several times a second. A call that fails
-    /// is reported and made again. Work whose dataset does not fit is an error.
+    /// is reported and made again. Work whose dataset does not fit is an error, and so is a second
+    /// wrong solution in one epoch.
     pub fn mine(
         &self,
         node: &Node,
@@ -63,20 +65,40 @@ impl Engine {
         mut report: impl FnMut(Report),
     ) -> Result<()> {
         let mut feed = Feed::start(node.clone(), chain, &mut report);
-        let (mut cache, mut scrutiny) = (None, Scrutiny::Sample);
+        self.mine_with(Engine::dataset_while, node, &mut feed, &mut stop)
+    }
+
+    fn mine_with(
+        &self,
+        load: Load,
+        node: &Node,
+        feed: &mut Feed,
+        stop: &mut dyn FnMut() -> bool,
+    ) -> Result<()> {
+        let (mut engine, mut cache, mut doubted) = (self.clone(), None, None);
         while !stop() {
             let Some(Work { epoch, .. }) = feed.work(IDLE) else { continue };
+            engine.doubts_checksums = doubted == Some(epoch);
             let mut wanted =
                 || !stop() && feed.work(Duration::ZERO).is_none_or(|work| work.epoch == epoch);
-            if let Some(dataset) = self.dataset_while(epoch, scrutiny, &mut cache, &mut wanted)? {
-                let cache = self.cache_in(&mut cache, epoch)?;
-                let batch = (SEARCH_BATCH * self.processor.breadth()?) as u64;
-                scrutiny = Miner { node, dataset, cache, batch }.run(&mut feed, &mut stop)?;
+            let Some(dataset) = load(&engine, epoch, &mut cache, &mut wanted)? else { continue };
+            let batch = (SEARCH_BATCH * self.processor.breadth()?) as u64;
+            let miner = Miner { node, dataset, cache: engine.cache_in(&mut cache, epoch)?, batch };
+            let Some(nonce) = miner.run(feed, stop)? else { continue };
+            if doubted.replace(epoch) == Some(epoch) {
+                return Err(Error::Miscomputed(epoch));
             }
+            (feed.report)(Report::Miscomputed { nonce });
+            // Either of the two may be the wrong one.
+            cache = None;
         }
         Ok(())
     }
 }
+
+/// [`Engine::dataset_while`], or a test's faulty one.
+type Load =
+    fn(&Engine, Epoch, &mut Option<Cache>, &mut dyn FnMut() -> bool) -> Result<Option<Dataset>>;
 
 struct Miner<'a> {
     node: &'a Node,
@@ -86,8 +108,8 @@ struct Miner<'a> {
 }
 
 impl Miner<'_> {
-    /// Mines for as long as the dataset serves. Says how closely to check the next one.
-    fn run(&self, feed: &mut Feed, stop: &mut dyn FnMut() -> bool) -> Result<Scrutiny> {
+    /// Mines for as long as the dataset serves. Gives the nonce of a wrong solution, if one ends it.
+    fn run(&self, feed: &mut Feed, stop: &mut dyn FnMut() -> bool) -> Result<Option<u64>> {
         // Miners that started at one nonce would repeat each other's work.
         let (mut first, mut backoff) = (fastrand::u64(..), Backoff::default());
         let (mut since, mut hashes) = (Instant::now(), 0);
@@ -105,8 +127,7 @@ impl Miner<'_> {
             }
             if let Some(solution) = found.transpose()? {
                 if !self.cache.confirms(work.seal_hash, solution)? {
-                    (feed.report)(Report::Miscomputed { nonce: solution.nonce });
-                    return Ok(Scrutiny::Whole);
+                    return Ok(Some(solution.nonce));
                 }
                 if !self.deliver(feed, work, solution, &mut backoff) {
                     // The same nonces are searched again, so it is not lost if the work stays.
@@ -115,7 +136,7 @@ impl Miner<'_> {
             }
             first = first.wrapping_add(self.batch);
         }
-        Ok(Scrutiny::Sample)
+        Ok(None)
     }
 
     /// Whether the solution is done with. One for stale work is not sent.
@@ -219,5 +240,35 @@ fn poll(node: &Node, chain: Chain, answers: &Sender<Answer>, nudges: &Receiver<O
             Ok(None) | Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dataset_that_is_wrong_again_ends_the_mining() {
+        let unused = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let node = Node::new(&format!("http://{}", unused.local_addr().unwrap())).unwrap();
+        let epoch = Epoch::new(Chain::Test, 0).unwrap();
+        let work =
+            Work { seal_hash: Hash([1; 32]), boundary: Hash([0xff; 32]), epoch, block: None };
+        let mut reports = Vec::new();
+        let mut feed = Feed {
+            answers: mpsc::channel().1,
+            nudges: mpsc::channel().0,
+            report: &mut |report| reports.push(report),
+            latest: Some(work),
+            is_current: true,
+            trusted_from: Instant::now(),
+        };
+        let faulty: Load = |engine, epoch, _, _| Dataset::stand_in(engine, epoch).map(Some);
+        let mut turns = 0..100;
+        let outcome =
+            Engine::new().mine_with(faulty, &node, &mut feed, &mut || turns.next().is_none());
+        assert!(matches!(outcome, Err(Error::Miscomputed(_))), "{outcome:?}");
+        reports.retain(|report| !matches!(report, Report::Rate(_)));
+        assert!(matches!(reports[..], [Report::Miscomputed { .. }]), "{reports:?}");
     }
 }

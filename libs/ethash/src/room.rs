@@ -9,7 +9,7 @@ fn mebibytes(bytes: u64) -> u64 {
 }
 
 /// The system would grant more, and then end the process when it came to be used.
-fn available_memory() -> u64 {
+pub(crate) fn available_memory() -> u64 {
     let mut system = sysinfo::System::new();
     system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
     let in_container =

@@ -1,7 +1,7 @@
 //! Checks the seals of a stream of headers, in batches that share a cache.
 
 use crate::{Cache, Chain, Engine, Epoch, Error, Hash, Header, Result, U256};
-use crate::{boundary, kernels, read_headers};
+use crate::{boundary, kernels, read_headers, room};
 use std::fmt;
 use std::io::Read;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -166,18 +166,18 @@ impl Verifier {
     /// What can be told without a cache.
     fn plain_fault(&self, header: &Header, epoch: Option<Epoch>) -> Result<Option<Fault>> {
         let before = self.previous.filter(|_| self.linked);
-        Ok(Some(if header.difficulty == 0 {
-            Fault::NoDifficulty
-        } else if epoch.is_none() {
+        Ok(Some(if epoch.is_none() && header.difficulty != 0 {
             Fault::BeyondLimit
         } else if header.claimed_hash.is_some_and(|claimed| claimed != header.hash) {
             Fault::WrongHash
-        } else if header.number == 0 {
-            Fault::Genesis
-        } else if before.is_some_and(|(number, _)| number != header.number - 1) {
+        } else if before.is_some_and(|(number, _)| number.checked_add(1) != Some(header.number)) {
             Fault::NotConsecutive
         } else if before.is_some_and(|(_, hash)| hash != header.parent_hash) {
             Fault::WrongParent
+        } else if header.difficulty == 0 {
+            Fault::NoDifficulty
+        } else if header.number == 0 {
+            Fault::Genesis
         } else if claimed_result(header)? > boundary(header.difficulty) {
             Fault::TooLittleWork
         } else {
@@ -194,7 +194,11 @@ impl Verifier {
         }
         // Caches that are built together then take about as long as each other.
         self.epochs.sort_by_key(|epoch| epoch.number());
-        let at_once = oxyhalide_runtime::thread_count()?.min(MAX_CACHES);
+        let at_once = caches_at_once(
+            &self.epochs,
+            oxyhalide_runtime::thread_count()?,
+            room::available_memory(),
+        );
         for epochs in self.epochs.clone().rchunks(at_once).rev() {
             self.cache = None;
             for cache in self.engine.caches(epochs)? {
@@ -238,8 +242,37 @@ impl Summary {
     }
 }
 
+/// How many caches to build together, of `epochs` in ascending order. Each builder checks the free
+/// memory before the others have touched theirs, so their sum is checked here. Half is left alone,
+/// since building them together only saves time.
+fn caches_at_once(epochs: &[Epoch], threads: usize, memory: u64) -> usize {
+    let largest = epochs.iter().rev().take(threads.min(MAX_CACHES));
+    let sums = largest.scan(0, |sum, epoch| {
+        *sum += epoch.cache_bytes();
+        Some(*sum)
+    });
+    sums.take_while(|&sum| sum <= memory / 2).count().max(1)
+}
+
 /// The result, if the header's mix hash is the true one.
 fn claimed_result(header: &Header) -> Result<Hash> {
     let attempt = [&header.seal_hash.0[..], &header.nonce.to_le_bytes()].concat();
     Hash::of(&[&kernels::keccak::<64>(&attempt)?[..], &header.mix_hash.0].concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn caches_that_are_built_together_fit_in_memory_together() {
+        // Each of the last eight takes just under 4 GiB.
+        let numbers = [0, 1].into_iter().chain(32_000..32_008);
+        let epochs = Vec::from_iter(numbers.map(|n| Epoch::new(Chain::Mainnet, n).unwrap()));
+        for (threads, gibibytes, expected) in [(16, 1024, 8), (2, 1024, 2), (16, 24, 3), (16, 1, 1)]
+        {
+            assert_eq!(caches_at_once(&epochs, threads, gibibytes << 30), expected);
+        }
+        assert_eq!(caches_at_once(&epochs[..2], 16, 1 << 30), 2);
+    }
 }

@@ -35,17 +35,31 @@ pub(super) const FIELDS: [(&str, Kind); 21] = [
     ("parentBeaconBlockRoot", Kind::Bytes(32)),
     ("requestsHash", Kind::Bytes(32)),
 ];
-const PARENT_HASH: usize = 0;
+pub(super) const PARENT_HASH: usize = 0;
 const DIFFICULTY: usize = 7;
 const NUMBER: usize = 8;
 pub(super) const MIX_HASH: usize = 13;
 pub(super) const NONCE: usize = 14;
 pub(super) const REQUIRED: usize = 15;
+/// Leaves room for the fields of forks to come.
+pub(super) const MAX_FIELDS: usize = 64;
+/// Mainnet allows 32 bytes of `extraData`, and private chains some kilobytes.
+pub(super) const MAX_FIELD_BYTES: usize = 1 << 20;
+
+pub(super) fn too_long() -> Cause {
+    format!("a field is beyond the limit of {} MiB", MAX_FIELD_BYTES >> 20)
+}
 
 /// The header with these fields, whose integers are big-endian and have no leading zeros.
 pub(super) fn header(fields: &[&[u8]], claimed_hash: Option<Hash>) -> Result<Header, Cause> {
     if fields.len() < REQUIRED {
         return Err(format!("a header has {} fields, and needs {REQUIRED}", fields.len()));
+    }
+    if fields.len() > MAX_FIELDS {
+        return Err(format!("a header has more than the limit of {MAX_FIELDS} fields"));
+    }
+    if fields.iter().any(|bytes| bytes.len() > MAX_FIELD_BYTES) {
+        return Err(too_long());
     }
     for (bytes, (name, kind)) in fields.iter().zip(FIELDS) {
         match kind {

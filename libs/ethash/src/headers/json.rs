@@ -1,6 +1,7 @@
 //! Headers in JSON. Each is handed on as it ends, so an array of any length takes no memory.
 
-use super::fields::{self, FIELDS, Kind, MIX_HASH, NONCE, REQUIRED};
+use super::brief::Brief;
+use super::fields::{self, FIELDS, Kind, MIX_HASH, NONCE, PARENT_HASH, REQUIRED};
 use super::{Cause, Header, Sink, rlp};
 use crate::error::excerpt;
 use crate::hash::{digits, padded, without_prefix};
@@ -10,10 +11,13 @@ use serde_json::Value;
 use std::fmt;
 use std::io::BufRead;
 
+/// No header is this short.
+const MAX_ID_DIGITS: usize = 64;
+
 pub(super) fn read(text: impl BufRead, sink: &mut Sink) -> Result<(), Cause> {
     let mut parser = serde_json::Deserializer::from_reader(text);
     loop {
-        Headers(sink).deserialize(&mut parser).map_err(|error| error.to_string())?;
+        Headers(sink).deserialize(&mut parser).map_err(|error| error.to_string())??;
         match parser.end() {
             Ok(()) => return Ok(()),
             Err(error) if error.is_io() => return Err(error.to_string()),
@@ -22,60 +26,96 @@ pub(super) fn read(text: impl BufRead, sink: &mut Sink) -> Result<(), Cause> {
     }
 }
 
+/// Why a value held no header, if it held none. That waits for the end of the answer around it,
+/// whose `error` says more.
+type Held = Result<(), Cause>;
+
+fn in_place_of_header(what: &str) -> Held {
+    Err(format!("{what} stands in place of a header"))
+}
+
 /// Any value that holds headers.
 struct Headers<'a, 'b>(&'a mut Sink<'b>);
 
 impl<'de> DeserializeSeed<'de> for Headers<'_, '_> {
-    type Value = ();
+    type Value = Held;
 
-    fn deserialize<D: serde::Deserializer<'de>>(self, parser: D) -> Result<(), D::Error> {
+    fn deserialize<D: serde::Deserializer<'de>>(self, parser: D) -> Result<Held, D::Error> {
         parser.deserialize_any(self)
     }
 }
 
 impl<'de> Visitor<'de> for Headers<'_, '_> {
-    type Value = ();
+    type Value = Held;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a header, a node's answer, or an array of them")
     }
 
-    fn visit_unit<E: Error>(self) -> Result<(), E> {
-        Err(E::custom(
-            "null, a node's answer for a block that it lacks, stands in place of a header",
-        ))
+    fn visit_unit<E: Error>(self) -> Result<Held, E> {
+        Ok(in_place_of_header("null, a node's answer for a block that it lacks,"))
     }
 
-    fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
-        if digits(text).is_empty() {
-            return Err(E::custom("an empty string stands in place of a header"));
+    fn visit_str<E: Error>(self, text: &str) -> Result<Held, E> {
+        if digits(text).len() <= MAX_ID_DIGITS && padded::<32>(text).is_some() {
+            let what = format!("`{}`, perhaps a subscription's id or a hash,", excerpt(text));
+            return Ok(in_place_of_header(&what));
         }
-        rlp::read(rlp::Hex::new(text.as_bytes()), self.0).map_err(E::custom)
+        let mut held = in_place_of_header("an empty string");
+        let sink = &mut |header| {
+            held = Ok(());
+            self.0(header)
+        };
+        rlp::read(rlp::Hex::new(text.as_bytes()), sink).map_err(E::custom)?;
+        Ok(held)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<(), A::Error> {
-        while array.next_element_seed(Headers(self.0))?.is_some() {}
-        Ok(())
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let (mut object, mut is_answer) = (Object::default(), false);
-        while let Some(key) = map.next_key::<String>()? {
-            if key == "result" {
-                map.next_value_seed(Headers(self.0))?;
-                is_answer = true;
-            } else if key == "error" {
-                let error = map.next_value::<Option<Value>>()?;
-                error.map_or(Ok(()), |error| Err(A::Error::custom(refusal(&error))))?;
-            } else if let Some(place) = object.place(&key) {
-                if place.replace(map.next_value()?).is_some() {
-                    return Err(A::Error::custom(format!("a header has `{key}` twice")));
-                }
-            } else {
-                map.next_value::<IgnoredAny>()?;
-            }
+    fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<Held, A::Error> {
+        let mut held = in_place_of_header("an empty array");
+        while let Some(element) = array.next_element_seed(Headers(self.0))? {
+            element.map_err(A::Error::custom)?;
+            held = Ok(());
         }
-        if is_answer { Ok(()) } else { object.header().and_then(self.0).map_err(A::Error::custom) }
+        Ok(held)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Held, A::Error> {
+        let object = Object::read(map, self.0)?;
+        if !object.is_answer || object.fields[PARENT_HASH].is_some() {
+            object.header().and_then(self.0).map_err(A::Error::custom)?;
+        }
+        Ok(Ok(()))
+    }
+}
+
+/// Tells whether they are a notification's, which hold a `result`, or a saved request's.
+struct Params<'a, 'b>(&'a mut Sink<'b>);
+
+impl<'de> DeserializeSeed<'de> for Params<'_, '_> {
+    type Value = bool;
+
+    fn deserialize<D: serde::Deserializer<'de>>(self, parser: D) -> Result<bool, D::Error> {
+        parser.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Params<'_, '_> {
+    type Value = bool;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object or array of `params`")
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<bool, E> {
+        Ok(false)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, array: A) -> Result<bool, A::Error> {
+        IgnoredAny.visit_seq(array).map(|_| false)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<bool, A::Error> {
+        Ok(Object::read(map, self.0)?.is_answer)
     }
 }
 
@@ -85,9 +125,35 @@ struct Object {
     hash: Option<Value>,
     /// The mix hash and the nonce in RLP, as older clients gave them.
     seal_fields: Option<Value>,
+    is_answer: bool,
 }
 
 impl Object {
+    /// The headers of any `result` go to `sink` at once.
+    fn read<'de, A: MapAccess<'de>>(mut map: A, sink: &mut Sink) -> Result<Object, A::Error> {
+        let (mut object, mut held) = (Object::default(), Ok(()));
+        while let Some(key) = map.next_key::<String>()? {
+            if key == "result" {
+                held = held.and(map.next_value_seed(Headers(sink))?);
+                object.is_answer = true;
+            } else if key == "params" {
+                object.is_answer |= map.next_value_seed(Params(sink))?;
+            } else if key == "error" {
+                let error = map.next_value_seed(Brief::Outer)?;
+                if !error.is_null() {
+                    return Err(A::Error::custom(refusal(&error)));
+                }
+            } else if let Some(place) = object.place(&key) {
+                if place.replace(map.next_value_seed(Brief::Outer)?).is_some() {
+                    return Err(A::Error::custom(format!("a header has `{key}` twice")));
+                }
+            } else {
+                map.next_value::<IgnoredAny>()?;
+            }
+        }
+        held.map(|()| object).map_err(A::Error::custom)
+    }
+
     fn place(&mut self, key: &str) -> Option<&mut Option<Value>> {
         match key {
             "hash" => Some(&mut self.hash),

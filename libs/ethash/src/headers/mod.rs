@@ -1,5 +1,6 @@
 //! Block headers, in the forms that people have them.
 
+mod brief;
 mod fields;
 mod json;
 mod rlp;
@@ -39,9 +40,9 @@ type Sink<'a> = dyn FnMut(Header) -> Result<(), Cause> + 'a;
 
 /// Calls `each` with every header in `input`, as it is read, until either fails.
 ///
-/// The input is JSON or RLP, and may be gzipped. JSON is any number of headers, answers from a node,
-/// RLP strings, or arrays of those. RLP is any number of headers or blocks, in binary or in hex.
-/// An input without a header is an error.
+/// The input is JSON or RLP, and may be gzipped. JSON is any number of headers, answers or
+/// notifications from a node, RLP strings, or arrays of those. RLP is any number of headers, lists
+/// of them, or blocks, in binary or in hex. An input, array or answer without a header is an error.
 pub fn read_headers<E: From<Error>>(
     mut input: impl Read,
     mut each: impl FnMut(Header) -> Result<(), E>,

@@ -1,7 +1,8 @@
 //! Headers and blocks in RLP, one after another.
 
-use super::{Cause, Sink, fields};
-use alloy_rlp::PayloadView;
+use super::fields::{self, MAX_FIELDS};
+use super::{Cause, Header, Sink};
+use crate::Hash;
 use std::io::{self, BufRead, Read};
 
 /// The longest block. Ethereum's protocol allows 10 MiB.
@@ -11,14 +12,20 @@ const LONG_LIST: u8 = 0xf7;
 pub(super) fn read(mut input: impl Read, sink: &mut Sink) -> Result<(), Cause> {
     let mut item = Vec::new();
     while next_item(&mut input, &mut item).map_err(|error| error.to_string())? {
-        let members = list(&item)?;
-        let headers = match members[..] {
-            [_, second, ..] if is_header(second) => &members[..],
-            // A block, whose body is not needed.
-            [first, ..] if first[0] > LONG_LIST => &members[..1],
-            _ => &[&item[..]],
-        };
-        headers.iter().try_for_each(|encoded| sink(header(&list(encoded)?)?))?;
+        let list = Item::split_off(&mut &item[..])?;
+        match list.members().next().transpose()? {
+            Some(first) if first.is_list && list.is_block() => sink(first.header()?)?,
+            Some(first) if first.is_list => {
+                for member in list.members() {
+                    let header = member.and_then(Item::header);
+                    sink(
+                        header
+                            .map_err(|cause| format!("{cause}, in a list that is not a block"))?,
+                    )?;
+                }
+            }
+            _ => sink(list.header()?)?,
+        }
     }
     Ok(())
 }
@@ -56,22 +63,51 @@ fn bad(error: alloy_rlp::Error) -> Cause {
     format!("bad RLP: {error}")
 }
 
-fn list(mut item: &[u8]) -> Result<Vec<&[u8]>, Cause> {
-    match alloy_rlp::Header::decode_raw(&mut item).map_err(bad)? {
-        PayloadView::List(members) => Ok(members),
-        PayloadView::String(_) => Err(bad(alloy_rlp::Error::UnexpectedString)),
+#[derive(Clone, Copy)]
+struct Item<'a> {
+    is_list: bool,
+    payload: &'a [u8],
+}
+
+impl<'a> Item<'a> {
+    fn split_off(bytes: &mut &'a [u8]) -> Result<Item<'a>, Cause> {
+        let prefix = alloy_rlp::Header::decode(bytes).map_err(bad)?;
+        let payload = bytes.split_off(..prefix.payload_length);
+        let payload = payload.ok_or_else(|| bad(alloy_rlp::Error::InputTooShort))?;
+        Ok(Item { is_list: prefix.list, payload })
     }
-}
 
-/// Unlike a list of transactions, a header starts with two hashes and an address.
-fn is_header(item: &[u8]) -> bool {
-    list(item).is_ok_and(|members| members.iter().take(3).map(|m| m.len()).eq([33, 33, 21]))
-}
+    /// One at a time, since each byte of a list may be a member. An error is the last.
+    fn members(self) -> impl Iterator<Item = Result<Item<'a>, Cause>> {
+        let mut rest = self.payload;
+        std::iter::from_fn(move || {
+            (!rest.is_empty()).then(|| Item::split_off(&mut rest).inspect_err(|_| rest = &[]))
+        })
+    }
 
-fn header(members: &[&[u8]]) -> Result<super::Header, Cause> {
-    let strings =
-        members.iter().map(|&(mut member)| alloy_rlp::Header::decode_bytes(&mut member, false));
-    fields::header(&strings.collect::<Result<Vec<_>, _>>().map_err(bad)?, None)
+    /// Whether transactions, uncles and perhaps more follow the first member.
+    fn is_block(self) -> bool {
+        self.members().nth(2).is_some()
+            && self.members().skip(1).all(|part| part.is_ok_and(Item::is_part_of_body))
+    }
+
+    /// A body's entries are lists, or strings that hold a signature. Most of a header's fields are
+    /// no longer than a hash, so not even a damaged header passes for one.
+    fn is_part_of_body(self) -> bool {
+        let is_entry = |entry: Item| entry.is_list || entry.payload.len() > size_of::<Hash>();
+        self.is_list && self.members().all(|entry| entry.is_ok_and(is_entry))
+    }
+
+    fn header(self) -> Result<Header, Cause> {
+        if !self.is_list {
+            return Err(bad(alloy_rlp::Error::UnexpectedString));
+        }
+        let strings = self.members().take(MAX_FIELDS + 1).map(|member| match member? {
+            Item { is_list: true, .. } => Err(bad(alloy_rlp::Error::UnexpectedList)),
+            Item { payload, .. } => Ok(payload),
+        });
+        fields::header(&strings.collect::<Result<Vec<_>, _>>()?, None)
+    }
 }
 
 /// The bytes that hex digits stand for, without white space and each `0x`.

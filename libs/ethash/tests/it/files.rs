@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 const MAGIC: &[u8] = b"\xfe\xca\xdd\xba\xad\xde\xe1\xfe";
 const CACHE: &str = "cache-R23-290decd9548b62a8-test";
 const DATASET: &str = "full-R23-290decd9548b62a8-test";
-const ATTRIBUTE: &str = "user.oxyhalide.ethash";
+pub const ATTRIBUTE: &str = "user.oxyhalide.ethash";
 
 struct Folder {
     root: tempfile::TempDir,
@@ -72,22 +72,29 @@ fn files_are_the_magic_and_the_items_and_are_read_back() {
 
     folder.put(DATASET, &dataset_file(1));
     assert_eq!(folder.engine.dataset(tiny_epoch(1)).unwrap().as_bytes(), &dataset_file(1)[8..]);
-    assert_eq!(folder.events(), [""; 0]);
+    assert_eq!(folder.events(), ["built"]);
+    if xattr::set(folder.path(CACHE), "user.trial", b"").is_err() {
+        return skip("this file system has no extended attributes");
+    }
+    assert_eq!(folder.engine.dataset(tiny_epoch(1)).unwrap().as_bytes(), &dataset_file(1)[8..]);
+    assert_eq!(folder.events(), [""; 0], "it is checked only once");
 }
 
 #[test]
 fn a_wrong_dataset_is_noticed_and_replaced() {
     let (folder, right) = (Folder::new(), dataset_file(1));
-    for (wrong, cause) in [
-        (right[..1000].to_vec(), "it has 1000 bytes, not 32776"),
-        (flipped(right.clone(), 0), "it does not start with Ethash's magic bytes"),
-        (dataset_file(2), "its contents are wrong"),
-        ([&right[..right.len() - 64], &[0; 64]].concat(), "its contents are wrong"),
-        ([&right[..8192], &[0; 4096], &right[12_288..]].concat(), "its contents are wrong"),
+    let compared = ["built", "its contents are wrong"];
+    for (wrong, events) in [
+        (right[..1000].to_vec(), ["it has 1000 bytes, not 32776", "built"]),
+        (flipped(right.clone(), 0), ["it does not start with Ethash's magic bytes", "built"]),
+        (dataset_file(2), compared),
+        (flipped(right.clone(), 8 + 64), compared),
+        ([&right[..right.len() - 64], &[0; 64]].concat(), compared),
+        ([&right[..8192], &[0; 4096], &right[12_288..]].concat(), compared),
     ] {
         folder.put(DATASET, &wrong);
         assert_eq!(folder.engine.dataset(tiny_epoch(1)).unwrap().as_bytes(), &right[8..]);
-        assert_eq!(folder.events(), [cause, "built"]);
+        assert_eq!(folder.events(), events);
         assert_eq!(fs::read(folder.path(DATASET)).unwrap(), right);
     }
 }
@@ -97,7 +104,7 @@ fn one_wrong_bit_in_the_file_of_another_program_is_found() {
     let folder = Folder::new();
     folder.put(CACHE, &flipped(cache_file(), 500));
     folder.put(DATASET, &flipped(dataset_file(1), 100));
-    folder.engine.checked_dataset(tiny_epoch(1)).unwrap();
+    folder.engine.dataset(tiny_epoch(1)).unwrap();
     assert_eq!(folder.events(), ["its contents are wrong", "built", "its contents are wrong"]);
     assert_eq!(fs::read(folder.path(CACHE)).unwrap(), cache_file());
     assert_eq!(fs::read(folder.path(DATASET)).unwrap(), dataset_file(1));
@@ -110,11 +117,11 @@ fn a_checksum_of_version_1_spares_a_rebuild_and_finds_any_damage() {
     if xattr::set(folder.path(DATASET), ATTRIBUTE, b"1:06f1eccd").is_err() {
         return skip("this file system has no extended attributes");
     }
-    folder.engine.checked_dataset(tiny_epoch(1)).unwrap();
+    folder.engine.dataset(tiny_epoch(1)).unwrap();
     assert_eq!(folder.events(), [""; 0]);
     fs::write(folder.path(DATASET), flipped(dataset_file(1), 100)).unwrap();
     for expected in [&["its checksum is wrong", "built"][..], &[]] {
-        folder.engine.checked_dataset(tiny_epoch(1)).unwrap();
+        folder.engine.dataset(tiny_epoch(1)).unwrap();
         assert_eq!(folder.events(), expected);
     }
 }

@@ -21,12 +21,17 @@ fn gzipped(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn block(header: &Sealed) -> Vec<u8> {
-    let transactions = list(&vec![alloy_rlp::encode(&[2u8; 32][..]); 20]);
+    let (typed, legacy) = (alloy_rlp::encode(&[2u8; 80][..]), list(&vec![vec![1]; 9]));
+    let transactions = list(&[typed.clone(), legacy, typed]);
     list(&[header.rlp(), transactions, list(&[header.rlp()])])
 }
 
 fn answer(result: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": 1, "result": result})
+}
+
+fn notification(result: Value) -> Value {
+    json!({"method": "eth_subscription", "params": {"subscription": "0x1", "result": result}})
 }
 
 fn changed(header: &Sealed, key: &str, value: Value) -> Value {
@@ -48,6 +53,9 @@ fn every_form_gives_the_same_headers() {
         format!("\u{feff}\n\n{lines}\n").into(),
         utf16,
         text(|header| format!("{:#}", answer(header.json()))).into(),
+        text(|header| format!("{}\n", notification(header.json()))).into(),
+        array(|header| json!({"params": ["0x1", false], "result": header.json(), "error": null}))
+            .into(),
         array(Sealed::json).into(),
         array(|header| answer(header.json())).into(),
         array(|header| answer(format!("0x{}", hex::encode(block(header))).into())).into(),
@@ -60,6 +68,8 @@ fn every_form_gives_the_same_headers() {
         text(|header| hex::encode_upper(block(header))).into(),
         binary(Sealed::rlp),
         binary(block),
+        binary(|header| list(&[header.rlp(), list(&[]), list(&[]), list(&[list(&[vec![1]])])])),
+        binary(|header| list(&[header.rlp()])),
         list(&Vec::from_iter(headers.iter().map(Sealed::rlp))),
         binary(|header| gzipped(&block(header))),
         gzipped(lines.as_bytes()),
@@ -84,7 +94,21 @@ fn unreadable_input_is_told_its_cause() {
     let (rlp, text) = (header.rlp(), header.json().to_string());
     let cases: Vec<(Vec<u8>, &str)> = vec![
         (b" \n".into(), "it holds no headers"),
-        (b"[]".into(), "it holds no headers"),
+        (b"[]".into(), "an empty array stands in place of a header"),
+        (format!("{text} []").into(), "after header 1: an empty array"),
+        (format!(r#"[{text}, {{"result": []}}]"#).into(), "after header 1: an empty array"),
+        (format!(r#"[{text}, "0x0x"]"#).into(), "after header 1: an empty string"),
+        (format!("[{text}, null]").into(), "after header 1: null"),
+        (br#"{"result": null, "error": {"message": "slow down"}}"#.into(), "an error: slow down"),
+        (br#"{"result": "0x", "error": "slow down"}"#.into(), "slow down"),
+        (notification(Value::Null).to_string().into(), "a block that it lacks"),
+        (answer("0x9cef4789".into()).to_string().into(), "perhaps a subscription's id"),
+        (with("nonce", vec![0; 1000].into()), "but is [0,0,0,0,0,0,0,0]"),
+        (with("extraData", "00".repeat(2 << 20).into()), "beyond the limit of 1 MiB"),
+        (header.with(12, vec![0; 2 << 20]).rlp(), "beyond the limit of 1 MiB"),
+        (list(&vec![vec![1]; 1000]), "more than the limit of 64 fields"),
+        (list(&[rlp.clone(), list(&[])]), "in a list that is not a block"),
+        (list(&[rlp.clone(), vec![1], list(&[])]), "in a list that is not a block"),
         (b"<html>".into(), "it starts with `<`, like neither JSON nor an RLP header"),
         (b"null\n".into(), "a block that it lacks"),
         (answer(Value::Null).to_string().into(), "a block that it lacks"),
@@ -139,4 +163,25 @@ fn a_damaged_byte_of_rlp_is_an_error_or_another_header() {
         bytes[at] ^= random.u8(1..);
         assert_ne!(hashes(bytes).ok(), Some(vec![header.hash()]), "byte {at}");
     }
+}
+
+#[test]
+fn a_list_with_damaged_headers_is_not_taken_for_a_block() {
+    let rlp = Sealed::new(2, Hash::default()).rlp();
+    for (at, bit) in (0..rlp.len()).flat_map(|at| (0..8).map(move |bit| (at, bit))) {
+        let mut damaged = rlp.clone();
+        damaged[at] ^= 1 << bit;
+        for rest in [&[&damaged][..], &[&damaged, &rlp], &[&damaged, &damaged]] {
+            let members = Vec::from_iter([&rlp].iter().chain(rest).map(|member| member.to_vec()));
+            let count = hashes(list(&members)).map(|hashes| hashes.len());
+            assert_eq!(count.unwrap_or(members.len()), members.len(), "bit {bit} of byte {at}");
+        }
+    }
+}
+
+#[test]
+fn a_header_with_a_result_is_not_passed_over() {
+    let headers = Sealed::chain(1, 2);
+    let both = changed(&headers[1], "result", headers[0].json()).to_string();
+    assert_eq!(hashes(both).unwrap(), [headers[0].hash(), headers[1].hash()]);
 }

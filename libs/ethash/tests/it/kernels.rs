@@ -37,6 +37,13 @@ fn caches_and_datasets_are_the_plain_ones() {
 }
 
 #[test]
+fn the_indices_of_items_do_not_wrap() {
+    let cache = oxyhalide_ethash::Engine::new().cache(tiny_epoch(0)).unwrap();
+    assert_eq!(cache.dataset_items(u32::MAX, 1).unwrap().len(), 1);
+    assert!(matches!(cache.dataset_items(u32::MAX, 2), Err(Error::Limit(_))));
+}
+
+#[test]
 fn light_and_full_hashes_agree_as_the_nonce_wraps() {
     let (tiny, first) = (Tiny::new(0), u64::MAX - 5);
     for engine in engines() {

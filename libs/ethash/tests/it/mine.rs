@@ -1,8 +1,9 @@
 //! Mining for a test node that also sends errors, nonsense and silence.
 
+use crate::files::ATTRIBUTE;
 use crate::node::{Reply, TestNode};
 use crate::plain::{self, Tiny};
-use crate::tiny_epoch;
+use crate::{skip, tiny_epoch};
 use oxyhalide_ethash::{Chain, Engine, Hash, Node, Report, U256, boundary, parse_nonce};
 use serde_json::{Value, json};
 use std::cell::RefCell;
@@ -146,16 +147,29 @@ fn a_solution_is_sent_again_if_unanswered_but_not_if_rejected() {
 }
 
 #[test]
-fn a_solution_from_a_damaged_dataset_is_not_sent() {
-    let (folder, mut items) = (tempfile::tempdir().unwrap(), Tiny::new(0).0);
-    // These lie between the items that a sample would check.
-    (1..511).filter(|index| index % 63 != 0).for_each(|index| items[index][0] ^= 1);
-    let file = [&0xFEE1_DEAD_BADD_CAFE_u64.to_le_bytes(), bytemuck::cast_slice(&items)].concat();
-    std::fs::write(folder.path().join(tiny_epoch(0).dataset_file().unwrap()), file).unwrap();
-    let node = giving(vec![easy_work(1, 0)]);
-    let reports = mine(&Engine::new().with_folder(folder.path()), &node, 1);
-    assert!(reports.iter().any(|report| matches!(report, Report::Miscomputed { .. })));
-    assert_solves(&node.submissions.lock().unwrap()[0], 1, 0);
+fn a_file_that_was_built_wrongly_is_rebuilt_although_its_checksum_matches() {
+    let epoch = tiny_epoch(0);
+    for name in [epoch.dataset_file(), epoch.cache_file()] {
+        let folder = tempfile::tempdir().unwrap();
+        let (engine, path) =
+            (Engine::new().with_folder(folder.path()), folder.path().join(name.unwrap()));
+        engine.dataset(epoch).unwrap();
+        let right = std::fs::read(&path).unwrap();
+        let mut wrong = right.clone();
+        wrong[8..].iter_mut().for_each(|byte| *byte ^= 1);
+        std::fs::write(&path, &wrong).unwrap();
+        let checksum = crc32fast::hash(&[&plain::seed(0).0, &wrong[8..]].concat());
+        if xattr::set(&path, ATTRIBUTE, format!("1:{checksum:08x}").as_bytes()).is_err() {
+            return skip("this file system has no extended attributes");
+        }
+        let node = giving(vec![easy_work(1, 0)]);
+        let reports = mine(&engine, &node, 1);
+        let wrong_ones =
+            reports.iter().filter(|report| matches!(report, Report::Miscomputed { .. }));
+        assert_eq!(wrong_ones.count(), 1);
+        assert_solves(&node.submissions.lock().unwrap()[0], 1, 0);
+        assert_eq!(std::fs::read(&path).unwrap(), right);
+    }
 }
 
 #[test]

@@ -71,6 +71,30 @@ fn links_are_checked_only_when_asked() {
 }
 
 #[test]
+fn hashes_and_links_are_checked_without_proof_of_work_too() {
+    use Fault::{Genesis, NoDifficulty, NotConsecutive, WrongHash, WrongParent};
+    let sealed = Sealed::new(1, Hash::default());
+    let merged = |number, parent: Hash| {
+        sealed.with(DIFFICULTY, integer(0)).with(NUMBER, integer(number)).with(0, parent.0.into())
+    };
+    let (genesis, second) = (sealed.with(NUMBER, integer(0)), merged(2, sealed.hash()));
+    for (pair, expected) in [
+        ([&sealed, &second], [None, Some(NoDifficulty)]),
+        ([&second, &merged(4, second.hash())], [Some(NoDifficulty), Some(NotConsecutive)]),
+        ([&second, &merged(3, sealed.hash())], [Some(NoDifficulty), Some(WrongParent)]),
+        ([&genesis, &genesis], [Some(Genesis), Some(NotConsecutive)]),
+        ([&merged(u64::MAX, sealed.hash()), &genesis], [Some(NoDifficulty), Some(NotConsecutive)]),
+    ] {
+        assert_eq!(faults(verifier().linked(true), joined(pair)).0, expected);
+    }
+    for (hash, expected) in [(second.hash(), NoDifficulty), (sealed.hash(), WrongHash)] {
+        let mut object = second.json();
+        object["hash"] = hash.to_string().into();
+        assert_eq!(faults(verifier(), object.to_string()).0, [Some(expected)]);
+    }
+}
+
+#[test]
 fn mixed_epochs_keep_their_order_and_share_caches() {
     let builds = Arc::new(AtomicUsize::new(0));
     let counter = builds.clone();
