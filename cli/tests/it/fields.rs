@@ -118,7 +118,10 @@ fn planning_searching_and_merging_find_the_eleventh_roots_of_unity() {
         }
     }
     assert!(folder.succeed("fields merge plan --plan plan").contains("The search is complete"));
-    assert!(folder.succeed("fields merge plan").contains("Without --plan"));
+    assert!(folder.succeed("fields merge plan").contains("The search is complete"));
+    assert!(folder.succeed("fields merge plan/unit-0000001.out").contains("Without --plan"));
+    let report = folder.succeed("fields merge plan/manifest.json plan/unit-0000001.out");
+    assert!(report.contains("unit-0000002.dat: missing") && !report.contains("unit-0000001"));
     let merged = folder.succeed("fields merge plan --plan plan --json");
     let merged: serde_json::Value = serde_json::from_str(&merged).unwrap();
     assert_eq!(merged["complete"], true);

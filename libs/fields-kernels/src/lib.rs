@@ -7,8 +7,8 @@
 //!
 //! | Pipeline | Gives |
 //! |---|---|
-//! | [`census`] | The number of points of each block that meet the bounds, and a frame around them |
-//! | [`patterns`] | The quadratic character of the discriminant over a sheet, modulo a small prime |
+//! | [`census`] | How many points of each block meet the bounds, and a frame around them |
+//! | [`patterns`] | The discriminant's quadratic character over a sheet, modulo a small prime |
 //! | [`strike`] | The points of each cell that no pattern rules out |
 //! | [`screen`] | The single polynomials that larger primes do not rule out |
 //!

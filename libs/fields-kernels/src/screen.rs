@@ -8,9 +8,8 @@ use oxyhalide::prelude::*;
 
 /// 1 for each quintic whose discriminant has a norm that is a square or 0 modulo every prime.
 ///
-/// A quintic holds `x` and `y` of `a1` to `a5`, and a label.
-/// A prime comes with its reciprocal, the two
-/// residues of `w`, and the place of residue 0 in `squares`, which has 1 for each square.
+/// A quintic holds `x` and `y` of `a1` to `a5`, and a label. A prime comes with its reciprocal,
+/// the two residues of `w`, and the place of residue 0 in `squares`, which has 1 for each square.
 pub fn screen(target: &Target) -> Function {
     let [field, item, group, lane] = vars(["field", "item", "group", "lane"]);
     let quintics = records("quintics", Type::I32, 11);

@@ -10,14 +10,14 @@ use oxyhalide::prelude::*;
 /// a norm in an allowed square class.
 ///
 /// Each prime has two ideals, whose words mark the squares in opposite halves. The product of their
-/// symbols is 1 for the plain classes. For the other classes it is 1 too at the first `good` primes,
-/// and -1 at the rest. A point is struck out once both kinds are contradicted, which a symbol of 0
-/// never does.
+/// symbols is 1 for the plain classes. For the other classes it is 1 too at the first `good`
+/// primes, and -1 at the rest. A point is struck out once both kinds are contradicted, which a
+/// symbol of 0 never does.
 ///
-/// A cell holds the `x` and `y` by which its block differs from the sheet's first, its least `i` and
-/// `j`, its columns and rows, and a label. `ideals` is indexed `(ideal, field)`. It has the share
-/// of a period, in 32 bits, by which each of those four coordinates advances. Then it has the prime,
-/// the length of a pattern, where the first is, and half the share of one step.
+/// A cell holds the `x` and `y` by which its block differs from the sheet's first, its least `i`
+/// and `j`, its columns and rows, and a label. `ideals` is indexed `(ideal, field)`. It has the
+/// share of a period, in 32 bits, by which each of those four coordinates advances. Then it has the
+/// prime, the length of a pattern, where the first is, and half the share of one step.
 pub fn strike(target: &Target) -> Function {
     let [row, cell, ideal] = vars(["row", "cell", "ideal"]);
     let cells = records("cells", Type::I32, 7);

@@ -4,7 +4,7 @@
 //! `factor * bound^k / covolume` points. The factors and costs are fitted to production units.
 
 use crate::ideal::Ideal;
-use crate::quadratic::Quadratic;
+use crate::quadratic::{Number, Quadratic};
 use std::iter::Sum;
 use std::ops::Mul;
 
@@ -13,7 +13,8 @@ const PER_VECTOR: f64 = 2000.0;
 const PER_GROUP: f64 = 600.0;
 const PER_BLOCK: f64 = 120.0;
 const PER_ROW: f64 = 5.0;
-const PER_POINT: f64 = 0.25;
+/// With every pattern, and with none.
+const PER_POINT: [f64; 2] = [0.15, 80.0];
 
 /// The mean number of points that each loop keeps.
 #[derive(Clone, Copy)]
@@ -27,7 +28,7 @@ pub(crate) struct Density {
 }
 
 impl Density {
-    pub fn new(field: &Quadratic, modulus: Ideal, bound: f64) -> Density {
+    pub fn new(field: &Quadratic, modulus: Ideal, bound: f64, a1: Number) -> Density {
         let root = (field.discriminant().abs() as f64).sqrt();
         let factors = match field.is_real() {
             true => [0.5, 0.08, 0.003, 6e-5],
@@ -35,13 +36,18 @@ impl Density {
         };
         let points =
             |k: usize| factors[k - 2] * bound.powi(k as i32) / root / modulus.norm() as f64;
-        let rows = (points(4) * 2.0 * modulus.m11 as f64 / (modulus.m22 as f64 * root)).sqrt();
-        Density { a5: points(5), a2: points(2), a3: points(3), a4: points(4), rows }
+        // What `a1` adds to the bound, the higher power sums mostly take away again.
+        let a4 = points(4) * (1.0 - 0.14 * field.gram(a1, a1) as f64 / bound).max(0.1).powi(14);
+        let rows = a4.sqrt();
+        Density { a5: points(5), a2: points(2), a3: points(3), a4, rows }
     }
 
     /// The time for one `a5` and one `a2`.
     pub fn group_seconds(&self) -> f64 {
-        1e-9 * (PER_GROUP + self.a3 * (PER_BLOCK + self.rows * PER_ROW + self.a4 * PER_POINT))
+        // Larger sheets repay more patterns.
+        let sheet = self.a4 * self.a3.max(self.a5);
+        let per_point = (PER_POINT[0] + 4000.0 / sheet.powf(0.65)).min(PER_POINT[1]);
+        1e-9 * (PER_GROUP + self.a3 * (PER_BLOCK + self.rows * PER_ROW + self.a4 * per_point))
     }
 
     /// For a whole vector whose `a1` is not 0.

@@ -105,11 +105,11 @@ impl Order {
     fn adjoin(&mut self, numerators: &Basis, modulus: &UBig) {
         let m = modulus.as_ibig();
         let numerator = |at: usize| numerators.iter().find(|new| new.0 == at).map(|new| &new.1);
-        let mut table = vec![vec![Element::default(); DEGREE]; DEGREE];
+        let mut lower: Vec<Vec<Element>> = Vec::new();
         for a in 0..DEGREE {
             let multiples =
                 numerator(a).map_or_else(|| self.table[a].clone(), |n| self.multiples(n));
-            for b in 0..=a {
+            let product = |b: usize| {
                 let old =
                     numerator(b).map_or_else(|| multiples[b].clone(), |n| combine(n, &multiples));
                 let mut new = eliminated(&old, numerators);
@@ -117,10 +117,12 @@ impl Order {
                 for _ in [a, b].into_iter().filter_map(numerator) {
                     new.iter_mut().for_each(|c| *c /= m);
                 }
-                (table[a][b], table[b][a]) = (new.clone(), new);
-            }
+                new
+            };
+            lower.push((0..=a).map(product).collect());
         }
-        self.table = table;
+        let row = |a: usize| (0..DEGREE).map(|b| lower[a.max(b)][a.min(b)].clone()).collect();
+        self.table = (0..DEGREE).map(row).collect();
         self.index *= modulus.pow(numerators.len());
     }
 }

@@ -31,7 +31,7 @@ impl ReducedLattice {
         lattice
     }
 
-    /// By Babai's nearest planes. It is the shortest, if that is much shorter than the lattice's own.
+    /// By Babai's nearest planes. It is the shortest, if that is far shorter than the basis.
     pub fn shorten(&self, vector: Element) -> Element {
         let mut row = self.project(vector);
         (0..self.rows.len()).rev().for_each(|by| self.reduce(&mut row, by));

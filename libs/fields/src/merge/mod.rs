@@ -70,11 +70,19 @@ type Sightings = Vec<(usize, usize)>;
 
 /// Merges result files. A folder stands for the `.out` files in it.
 ///
-/// `plan` is a plan's folder or manifest. A result belongs to the unit whose name, without its
-/// extension, is in its own.
+/// `plan` is a plan's folder or manifest. Without it, a single such path among `results` counts as
+/// the plan. A result belongs to the unit whose name, without its extension, is in its own.
 pub fn merge(results: &[impl AsRef<Path>], plan: Option<&Path>) -> Result<Merged> {
-    let plan =
-        plan.map(|path| if path.is_dir() { path.join(manifest::FILE_NAME) } else { path.into() });
+    let in_folder =
+        |path: &Path| if path.is_dir() { path.join(manifest::FILE_NAME) } else { path.into() };
+    let given = results.iter().map(|path| in_folder(path.as_ref()));
+    let mut manifests = given.filter(|path| path.ends_with(manifest::FILE_NAME) && path.exists());
+    let plan = match (plan, manifests.next(), manifests.next()) {
+        (Some(plan), ..) => Some(in_folder(plan)),
+        (None, first, second) if second.is_none() || first == second => first,
+        // Units of different plans have the same names.
+        _ => None,
+    };
     let manifest = plan.as_deref().map(Manifest::read).transpose()?;
 
     let (mut sources, mut sightings) = (Vec::new(), BTreeMap::<Decic, Sightings>::new());
@@ -103,7 +111,7 @@ fn files(paths: &[impl AsRef<Path>]) -> Result<BTreeSet<PathBuf>> {
     let mut files = BTreeSet::new();
     for path in paths.iter().map(AsRef::as_ref) {
         if !path.is_dir() {
-            files.insert(path.into());
+            files.extend((!path.ends_with(manifest::FILE_NAME)).then(|| path.into()));
             continue;
         }
         for entry in path.read_dir().map_err(Error::file(path, "read"))? {

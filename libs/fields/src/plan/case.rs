@@ -60,7 +60,8 @@ impl Case {
 
     pub fn vector_work(&self, field: &Quadratic, a1: Number) -> Work {
         let bound = martinet_bound(field, self.hermite_term, a1);
-        Density::new(field, self.modulus, bound).work() * if a1 == Number::ZERO { 0.5 } else { 1.0 }
+        Density::new(field, self.modulus, bound, a1).work()
+            * if a1 == Number::ZERO { 0.5 } else { 1.0 }
     }
 
     pub fn work(&self, field: &Quadratic) -> Work {

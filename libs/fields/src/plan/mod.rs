@@ -46,7 +46,7 @@ pub struct Plan {
 pub struct Estimate {
     /// The polynomials to inspect.
     pub polynomials: f64,
-    /// The time on one recent core with AVX-512.
+    /// The time on one core with AVX2.
     pub seconds: f64,
     /// The files to write.
     pub units: f64,

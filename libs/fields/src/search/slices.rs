@@ -69,7 +69,7 @@ impl Cutter<'_> {
         if !a2s.points(unit.limits[2].clone()).any(|a2| loops.keeps_a2(a2)) {
             return ControlFlow::Continue(());
         }
-        let density = Density::new(&unit.field, unit.modulus, loops.bound);
+        let density = Density::new(&unit.field, unit.modulus, loops.bound, loops.classes[0]);
         let seconds = density.group_seconds();
         // The pieces of a vector would each make the same patterns.
         let count = a2s.points(unit.limits[2].clone()).take(MAX_JOBS).count() as f64;

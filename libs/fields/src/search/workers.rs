@@ -10,16 +10,19 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Longer slices share more patterns, and shorter ones keep more threads busy.
 const SLICE_SECONDS: f64 = 0.15;
 const SHORTEST_SLICE_SECONDS: f64 = 0.01;
+/// Slices are cut shorter once one has taken this long, as one with many survivors may.
+const TOO_LONG: Duration = Duration::from_millis(600);
 
 /// What a slice gave.
 pub(super) struct Findings {
     pub counts: Counts,
     pub polynomials: Vec<String>,
+    time: Duration,
 }
 
 type Task = (Vec<Job>, Sender<Result<Findings>>);
@@ -30,6 +33,8 @@ pub(super) struct Workers<'a> {
     /// The slices in hand, each with the position after it.
     queue: VecDeque<(Receiver<Result<Findings>>, Position)>,
     threads: usize,
+    /// The share of their usual length that new slices have.
+    pace: f64,
     uncut: Position,
     abandon: &'a AtomicBool,
 }
@@ -56,7 +61,8 @@ impl Workers<'_> {
         };
         thread::scope(|scope| {
             let queue = VecDeque::new();
-            let mut workers = Workers { enumeration, tasks, queue, threads, uncut: start, abandon };
+            let mut workers =
+                Workers { enumeration, tasks, queue, threads, pace: 1.0, uncut: start, abandon };
             for _ in 0..threads {
                 let refuse = |error| Error::Refused(format!("cannot start a thread: {error}"));
                 thread::Builder::new().spawn_scoped(scope, work).map_err(refuse)?;
@@ -67,7 +73,8 @@ impl Workers<'_> {
 
     /// The next slice's findings and the position after it, if they come soon enough.
     pub fn next(&mut self, patience: Duration) -> Result<Option<(Findings, Position)>> {
-        let seconds = (SLICE_SECONDS / (self.threads as f64).sqrt()).max(SHORTEST_SLICE_SECONDS);
+        let seconds =
+            (self.pace * SLICE_SECONDS / (self.threads as f64).sqrt()).max(SHORTEST_SLICE_SECONDS);
         let vectors = self.enumeration.unit.vectors.len() as i64;
         while self.queue.len() < 2 * self.threads && self.uncut[0] < vectors {
             let ((jobs, end), (answer, receiver)) =
@@ -78,7 +85,10 @@ impl Workers<'_> {
         }
         match self.queue.front().map(|(receiver, _)| receiver.recv_timeout(patience)) {
             Some(Ok(findings)) => {
-                Ok(Some(findings?).zip(self.queue.pop_front().map(|slice| slice.1)))
+                let findings = findings?;
+                let change = TOO_LONG.div_duration_f64(findings.time).clamp(0.5, 1.2);
+                self.pace = (self.pace * change).clamp(SHORTEST_SLICE_SECONDS / SLICE_SECONDS, 1.0);
+                Ok(self.queue.pop_front().map(|(_, end)| (findings, end)))
             }
             Some(Err(RecvTimeoutError::Disconnected)) => panic!("a worker panicked"),
             _ => Ok(None),
@@ -98,7 +108,7 @@ fn search(
     filters: &Filters,
     abandon: &AtomicBool,
 ) -> Result<Findings> {
-    let (mut counts, mut found) = (Counts::default(), Vec::new());
+    let (mut counts, mut found, start) = (Counts::default(), Vec::new(), Instant::now());
     let inspected = sieve.run(jobs, abandon, &mut |vector, quintic| {
         // Within a residue class, the order of indices is that of `y` and then `x`.
         let order = (vector, [4, 1, 2, 3].map(|k| (quintic[k].y, quintic[k].x)));
@@ -107,5 +117,5 @@ fn search(
     })?;
     found.sort();
     let polynomials = found.iter().map(|(_, decic)| text::polynomial(decic)).collect();
-    Ok(Findings { counts: Counts { inspected, ..counts }, polynomials })
+    Ok(Findings { counts: Counts { inspected, ..counts }, polynomials, time: start.elapsed() })
 }

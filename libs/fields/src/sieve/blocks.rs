@@ -96,7 +96,8 @@ impl<'a> Blocks<'a> {
             first + size
         });
         if let Some(by_a3) = by_a3 {
-            for (block, sheet) in blocks.to_vec().into_iter().zip(by_a3) {
+            let by_group = blocks.to_vec();
+            for (block, sheet) in by_group.into_iter().zip(by_a3) {
                 blocks[next[sheet as usize]] = block;
                 next[sheet as usize] += 1;
             }

@@ -34,7 +34,7 @@ impl<'a> Classes<'a> {
             let chosen = factors.iter().enumerate().filter(|(at, _)| bits >> at & 1 == 1);
             chosen.map(|(_, &factor)| factor).collect::<Vec<i64>>()
         };
-        // By Hasse, a norm is what has Hilbert symbol 1 everywhere. That at 2 follows from the rest.
+        // By Hasse, a norm is what has Hilbert symbol 1 everywhere. The others imply that at 2.
         let is_norm = |class: &Vec<i64>| {
             let symbol = |p| class.iter().map(|&c| hilbert(c, field.discriminant(), p)).product();
             primes.iter().all(|&p| p.0 == 2 || matches!(symbol(p), 1i64))

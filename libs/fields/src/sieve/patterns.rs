@@ -6,7 +6,7 @@ use super::engine::{Engine, list, run};
 use crate::Result;
 use crate::kernels::{CELL, NODES, PATTERN_BATCH, PATTERN_PRIME_LIMIT, PATTERN_WORDS};
 use crate::quadratic::Quintic;
-use oxyhalide_runtime::{Buffer, ViewMut};
+use oxyhalide_runtime::{Buffer, Dim, Type, ViewMut};
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -120,7 +120,6 @@ impl SmallPrimes {
             Some(earlier) => self.arrange(earlier.words, depth)?,
             None => self.arrange(Buffer::new([(PATTERN_WORDS + CELL) as i32])?, depth)?,
         };
-        let all = patterns.words.as_mut_slice().expect("a new buffer is dense");
         for small in &self.primes[..depth] {
             let Tester { prime, roots, .. } = small.tester;
             let quintics = roots.map(|root| {
@@ -128,12 +127,8 @@ impl SmallPrimes {
                 let step = self.basis.0[0].residue(prime, root) as i32;
                 [a1, a2, a3, a4, a5, step, (varying == 2).into(), (varying == 4).into()]
             });
-            let (Tables { halves, phases, weights }, [length, count]) =
-                (small.tables()?, small.extents);
-            let mut out = ViewMut::from_slice(
-                &mut all[small.words.clone()],
-                [length as i32, count as i32, 2],
-            )?;
+            let (Tables { halves, phases, weights }, mut out) =
+                (small.tables()?, small.part_of(&mut patterns.words)?);
             run!(
                 engine,
                 patterns(&list(&quintics)?, halves, phases, weights, prime.0 as i32, &mut out)
@@ -167,6 +162,20 @@ impl SmallPrimes {
 }
 
 impl SmallPrime {
+    /// Its own among the words of a sheet, without bringing those back from a device.
+    fn part_of<'a>(&self, words: &'a mut Buffer<u32>) -> Result<ViewMut<'a, u32>> {
+        let [length, count] = self.extents;
+        assert!(self.words.start + 2 * length * count <= words.len());
+        let dims = [(length, 1), (count, length), (2, length * count)];
+        let dims = dims.map(|(extent, stride)| Dim {
+            min: 0,
+            extent: extent as i32,
+            stride: stride as i64,
+        });
+        // SAFETY: the buffer is dense, has these words, and is borrowed exclusively.
+        Ok(unsafe { words.alias(4 * self.words.start as isize, Type::U32, &dims) }?.typed()?)
+    }
+
     fn tables(&self) -> Result<&Tables> {
         if let Some(tables) = self.tables.get() {
             return Ok(tables);

@@ -86,7 +86,7 @@ fn the_kernels_count_what_the_plain_loops_do_in_random_units() {
         let root = (field.discriminant().abs() as f64).sqrt();
         unit.target = (25.0 * (bound / 2.0 / root).powi(8)).max(1.0) as u128;
         unit.modulus = crate::ideal::Ideal::WHOLE;
-        while Density::new(&field, unit.modulus, bound).a4 > 3000.0 {
+        while Density::new(&field, unit.modulus, bound, Number::ZERO).a4 > 3000.0 {
             let prime = crate::primes::Prime(random.choice([2, 3, 5, 7, 11, 13]).unwrap());
             let root = random.choice(field.roots_modulo(prime));
             let generator = root.map_or(Number::ZERO, |root| Number { x: -(root as i64), y: 1 });

@@ -8,7 +8,7 @@ use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
-const COPIES: usize = 250;
+const COPIES: usize = 400;
 
 const CONFIGURATION: &str = "<cc_config><options>
 <dont_contact_ref_site>1</dont_contact_ref_site>
