@@ -46,7 +46,7 @@ def bandwidth(engine: str, options: argparse.Namespace) -> float:
     """Bytes read and written in a second, by the best of several kernels that only copy."""
     hl, best = importlib.import_module(engine), 0.0
     array = np.ones(options.megabytes << 17, np.int32)
-    for lanes, threads in [(4, 128), (4, 512), (2, 256)]:
+    for lanes, threads in [(4, 128), (4, 256), (2, 256)]:
         (x, xi, tx), src, out = map(hl.Var, "xit"), hl.ImageParam(hl.Int(32), 1), hl.Func()
         out[x] = src[x]
         out.split(x, x, xi, lanes).vectorize(xi).gpu_tile(x, tx, threads)

@@ -122,7 +122,7 @@ class Buffer(_native.Memory):
       protocol or DLPack, and keeps it alive. A shape of `(2, 3)` gives the extents 3 and 2.
     - `Buffer(type, sizes, [storage_order], name="")` allocates zeros.
 
-    `numpy.asarray(buffer)` and `numpy.from_dlpack(buffer)` share the memory back.
+    `numpy.asarray(buffer)` and `numpy.from_dlpack(buffer, device="cpu")` share the memory back.
     """
 
     _name = ""
@@ -453,6 +453,12 @@ class Buffer(_native.Memory):
 
     def device_deallocate(self) -> None:
         """As `device_free`."""
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        """NumPy asks only when it was refused the memory, as when that is shared on CUDA."""
+        import numpy
+
+        return numpy.asarray(memoryview(self if copy is False else self.copy()), dtype)  # type: ignore[arg-type]
 
     def __dlpack_device__(self) -> tuple[int, int]:
         backend, index = self._memory().device() or ("", 0)

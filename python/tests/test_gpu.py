@@ -95,6 +95,18 @@ def test_cuda_arrays_are_exchanged_without_a_copy(target):
     assert theirs.copy_to_host() == 0 and theirs[0, 0] == -7
     with pytest.raises(BufferError, match="use a copy"):
         memoryview(ours)
+    assert np.asarray(ours).tolist() == [[-7, 2, 3], [31, 31, 31]]
+    with pytest.raises(hl.HalideError, match="shares memory|overlap"):
+        step(Foreign(theirs), Foreign(theirs))
+    del ours
+    assert np.from_dlpack(theirs, device="cpu")[0, 0] == -7
+
+    # Two arrays that interleave each keep their own elements.
+    pairs, pair = hl.Buffer(hl.Int(32), [2, 5]), hl.Func("pair")
+    pairs.copy_to_device(target)
+    pair[x] = (x + 1, -x)
+    pair.realize([Foreign(pairs.sliced(0, side)) for side in (0, 1)], hl.Target("host"))
+    assert np.asarray(pairs).T.tolist() == [[1, 2, 3, 4, 5], [0, -1, -2, -3, -4]]
 
 
 def test_these_tests_pass_on_the_cuda_simulator(tmp_path):

@@ -16,7 +16,7 @@ pub enum Language {
 impl Language {
     pub fn gpu(self) -> Gpu {
         let is_ptx = self == Language::Ptx;
-        Gpu { has_shuffles: is_ptx, branches_around_barriers: is_ptx }
+        Gpu { has_shuffles: is_ptx, needs_plain_barriers: !is_ptx }
     }
 
     pub fn extension(self) -> &'static str {

@@ -49,16 +49,43 @@ fn place(ir: &mut Ir, stmt: Stmt, pending: &mut Uses) -> Stmt {
     }
 }
 
-/// Every thread takes the same side of a branch that holds a barrier, so such code is legal, but
-/// PoCL 3.1 compiles some of it into a crash. Afterwards only loops are around barriers.
-pub(super) fn out_of_branches(ir: &mut Ir, stmt: Stmt) -> Stmt {
-    map_all(ir, stmt, &mut |ir, stmt| match stmt {
+/// PoCL 3.1 crashes, or has every thread follow the first, where code between barriers has several
+/// ways in or out. So this leaves no barrier in a branch, and puts one before each loop that has any
+/// and at the end of its body.
+pub(super) fn straighten(ir: &mut Ir, stmt: Stmt) -> Stmt {
+    let stmt = map_all(ir, stmt, &mut |ir, stmt| match stmt {
         Stmt::If { condition, then, otherwise } if waits(&then) || waits(&otherwise) => {
             let opposite = ir.not(condition);
             Stmt::block([only_if(ir, condition, *then), only_if(ir, opposite, *otherwise)])
         }
         other => other,
-    })
+    });
+    let stmt = map_all(ir, stmt, &mut |_, stmt| match stmt {
+        Stmt::For(mut l) if waits(&l.body) => {
+            l.body = Stmt::block([l.body, Stmt::Barrier]);
+            Stmt::block([Stmt::Barrier, Stmt::For(l)])
+        }
+        other => other,
+    });
+    without_repeats(ir, stmt, &mut true)
+}
+
+/// `has_met` is whether the threads have done nothing since a barrier, or since the start.
+fn without_repeats(ir: &mut Ir, stmt: Stmt, has_met: &mut bool) -> Stmt {
+    match stmt {
+        Stmt::Barrier if std::mem::replace(has_met, true) => Stmt::default(),
+        Stmt::Barrier => stmt,
+        _ if !waits(&stmt) => {
+            *has_met &= stmt.is_empty();
+            stmt
+        }
+        // A loop's body starts after the barrier before it, or after its own last.
+        Stmt::For(mut l) => {
+            l.body = without_repeats(ir, l.body, has_met);
+            Stmt::For(l)
+        }
+        _ => stmt.map_children(ir, |ir, child| without_repeats(ir, child, has_met)),
+    }
 }
 
 fn waits(stmt: &Stmt) -> bool {

@@ -72,8 +72,8 @@ pub(super) fn build(
     let body = placer.place(ir, body, false).ok_or_else(unbounded)?;
     let body = barriers::place_barriers(ir, body);
     let mut body = threads::share_out(ir, body, own.thread, threads);
-    if !gpu.branches_around_barriers {
-        body = barriers::out_of_branches(ir, body);
+    if gpu.needs_plain_barriers {
+        body = barriers::straighten(ir, body);
     }
 
     let spec = KernelSpec {

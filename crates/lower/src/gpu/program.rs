@@ -16,8 +16,8 @@ pub const LOG_RECORDS: u32 = 1 << 16;
 pub struct Gpu {
     /// Whether it has `Op::Exchange`.
     pub has_shuffles: bool,
-    /// Whether its compiler can be trusted with a barrier inside a branch.
-    pub branches_around_barriers: bool,
+    /// Whether its compiler may go wrong on barriers among branches and loops.
+    pub needs_plain_barriers: bool,
 }
 
 /// The ids of the host calls that the runtime answers itself, with their arguments in brackets.

@@ -62,6 +62,7 @@ const NAMES: &[(&str, Meaning)] = &[
     ("cuda", Gpu(Backend::Cuda)),
     ("opencl", Gpu(Backend::OpenCl)),
     ("cl_doubles", Nothing),
+    ("cl_half", Nothing),
     ("cl_atomics64", Nothing),
     ("fma", Nothing),
     ("f16c", Nothing),

@@ -114,6 +114,14 @@ impl Raw {
         unsafe { self.mirror.as_ref() }.map_or(Ok(()), Mirror::settle)
     }
 
+    /// Where the element at the mins really is, which for shared memory is on a device.
+    #[inline]
+    pub(crate) fn true_address(&self) -> u64 {
+        // SAFETY: a `Raw` is only passed to a call while its buffer is borrowed.
+        let mirror = unsafe { self.mirror.as_ref() };
+        mirror.map_or(self.first.addr() as u64, |mirror| mirror.true_address(self.first))
+    }
+
     /// Whether nothing but its elements lies between the lowest of them and the highest.
     pub fn is_gapless(&self) -> bool {
         let mut dims: Dims = self.dims.iter().copied().filter(|dim| dim.extent > 1).collect();

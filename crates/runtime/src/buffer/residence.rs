@@ -79,7 +79,7 @@ impl<T, S: Storage> Buffer<T, S> {
         self.mirror().map_or(Ok(()), Mirror::settle)
     }
 
-    /// Moves the values to a CUDA device for good, for another library to read or write there.
+    /// Moves the values to a CUDA device, for another library to read or write while the pointer lives.
     ///
     /// # Safety
     /// Now and during each later call, no reference to an element is alive, nor is the buffer in use

@@ -30,7 +30,7 @@ fn terms(dims: &[Dim], bytes: usize) -> impl Iterator<Item = Term> {
 /// The addresses of the lowest and the highest byte.
 fn byte_span(buffer: &Raw) -> Option<(i128, i128)> {
     let (low, high) = offset_span(&buffer.dims)?;
-    let (first, bytes) = (buffer.first.addr() as i128, buffer.ty.bytes() as i128);
+    let (first, bytes) = (i128::from(buffer.true_address()), buffer.ty.bytes() as i128);
     Some((first + low * bytes, first + high * bytes + bytes - 1))
 }
 

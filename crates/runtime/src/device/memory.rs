@@ -119,13 +119,17 @@ impl Memory {
         Memory { device, address, bytes, foreign_owner: Some(owner) }
     }
 
+    pub fn is_foreign(&self) -> bool {
+        self.foreign_owner.is_some()
+    }
+
     /// # Safety
     /// `from` has this many bytes.
     pub unsafe fn upload(&self, from: *const u8, bytes: usize) -> Result<(), KernelError> {
         assert!(bytes <= self.bytes);
         // SAFETY: both have this many bytes.
-        let copy =
-            (bytes > 0).then(|| unsafe { self.device.0.driver.upload(self.address, from, bytes) });
+        let upload = || unsafe { self.device.0.driver.upload(self.address, from, bytes) };
+        let copy = (bytes > 0).then(|| self.device.with_room(upload));
         copy.unwrap_or(Ok(())).map_err(|fault| fault.explain(self.device.info(), "taking a buffer"))
     }
 
@@ -143,7 +147,7 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        if self.foreign_owner.is_some() {
+        if self.is_foreign() {
             // Its owner knows nothing of our queue.
             _ = self.device.wait();
             return;

@@ -24,6 +24,8 @@ pub struct Mirror {
     /// The same for the device's memory, which another library knows.
     is_shared: AtomicBool,
     memory: Mutex<Option<Arc<Memory>>>,
+    /// While it is shared and the host is writing: the range as it was before that.
+    before: Mutex<Vec<u8>>,
 }
 
 // SAFETY: the range is written only under the lock, while its old values are out of reach.
@@ -45,8 +47,16 @@ impl Mirror {
     /// # Safety
     /// The range is valid whenever a method may copy from it or to it.
     pub(crate) unsafe fn new(start: *mut u8, bytes: usize) -> Mirror {
-        let (is_exposed, is_shared, memory) = Default::default();
-        Mirror { start, bytes, newest: AtomicU8::new(ON_HOST), is_exposed, is_shared, memory }
+        let (is_exposed, is_shared, memory, before) = Default::default();
+        Mirror {
+            start,
+            bytes,
+            newest: AtomicU8::new(ON_HOST),
+            is_exposed,
+            is_shared,
+            memory,
+            before,
+        }
     }
 
     /// Takes `memory` to hold the newest values, and to go on being their place on a device.
@@ -66,7 +76,28 @@ impl Mirror {
     /// If the device's memory is shared, gives it what the host wrote, and forgets the host's copy.
     #[inline]
     pub(crate) fn settle(&self) -> Result<(), KernelError> {
-        self.shared_on().map_or(Ok(()), |device| self.lend(device, true).map(drop))
+        self.shared_on().map_or(Ok(()), |device| self.settle_on(device))
+    }
+
+    #[cold]
+    fn settle_on(&self, device: Device) -> Result<(), KernelError> {
+        let memory = self.lend(device, true)?;
+        // Sharing ends with the last `CudaPointer`, which leaves this hold and the mirror's.
+        if !memory.is_foreign() && Arc::strong_count(&memory) == 2 {
+            self.is_shared.store(false, Relaxed);
+        }
+        Ok(())
+    }
+
+    /// Where an address in the range really is. Two mirrors may stand for one device's memory.
+    #[inline]
+    pub(crate) fn true_address(&self, at: *mut u8) -> u64 {
+        let shared = self
+            .is_shared
+            .load(Relaxed)
+            .then(|| lock(&self.memory).as_ref().map(|held| held.address));
+        let offset = at.addr().wrapping_sub(self.start.addr()) as u64;
+        shared.flatten().map_or(at.addr() as u64, |start| start.wrapping_add(offset))
     }
 
     #[inline]
@@ -90,6 +121,11 @@ impl Mirror {
             // SAFETY: the range is valid, and nothing reads it until `newest` changes.
             unsafe { memory.download(self.start, self.bytes) }?;
         }
+        if writes && newest != ON_HOST && self.is_shared.load(Relaxed) {
+            // SAFETY: the range is valid, and our caller has not started to write it.
+            *lock(&self.before) =
+                unsafe { std::slice::from_raw_parts(self.start, self.bytes) }.to_vec();
+        }
         self.newest.store(if writes { ON_HOST } else { newest.min(ON_BOTH) }, Release);
         Ok(())
     }
@@ -110,12 +146,28 @@ impl Mirror {
             }
         };
         let newest = self.newest.load(Relaxed);
+        let before = std::mem::take(&mut *lock(&self.before));
         if newest == ON_HOST && !usage.is_blank {
+            self.merge(&before, &memory)?;
             // SAFETY: the range is valid.
             unsafe { memory.upload(self.start, self.bytes) }?;
         }
         self.newest.store(if usage.writes { ON_DEVICE } else { newest.max(ON_BOTH) }, Release);
         Ok(memory)
+    }
+
+    /// Takes from the device each byte that the host has not changed, since the range may have gaps
+    /// that others write.
+    fn merge(&self, before: &[u8], memory: &Memory) -> Result<(), KernelError> {
+        let mut theirs = vec![0; before.len()];
+        // SAFETY: the vector has this many bytes.
+        unsafe { memory.download(theirs.as_mut_ptr(), theirs.len()) }?;
+        for (offset, (&old, new)) in before.iter().zip(theirs).enumerate() {
+            // SAFETY: `before` is as long as the range, and no reference into shared memory is alive.
+            let own = unsafe { &mut *self.start.add(offset) };
+            *own = if *own == old { new } else { *own };
+        }
+        Ok(())
     }
 
     /// Copies the values to a device, which may then change them.
@@ -130,6 +182,7 @@ impl Mirror {
     }
 
     pub(crate) fn expose(&self) -> Result<(), KernelError> {
+        self.settle()?;
         if let Some(device) = self.shared_on() {
             return Err(
                 kernel_error!(Device, "the buffer is shared with another library on {device}, so it cannot stay on the host"; "use a copy of it"),

@@ -25,7 +25,7 @@ pub use crate::buffer::CudaPointer;
 use crate::KernelError;
 use crate::error::kernel_error;
 use crate::process::lock;
-use driver::{Driver, Found};
+use driver::{Driver, Fault, Found};
 use memory::Pool;
 use std::fmt;
 use std::sync::Mutex;
@@ -186,6 +186,17 @@ impl Device {
     /// Gives the driver back the memory that is being kept for later calls.
     pub fn release_memory(&self) {
         lock(&self.0.pool).trim(&*self.0.driver, 0);
+    }
+
+    /// Some drivers find memory for a buffer only at its first use, so that is where they run out.
+    fn with_room(&self, work: impl Fn() -> Result<(), Fault>) -> Result<(), Fault> {
+        match work() {
+            Err(Fault::OutOfMemory) => {
+                self.release_memory();
+                self.0.driver.wait().and_then(|()| work())
+            }
+            outcome => outcome,
+        }
     }
 }
 

@@ -245,8 +245,8 @@ impl<'a> Session<'a> {
             let blocks = [0, 1, 2].map(|dim| part[dim].min(grid[dim] - first[dim]));
             // SAFETY: the arguments are as the manifest lists them, and the host's code has checked
             // that the buffers hold all that the grid touches.
-            let launched = unsafe { module.launch(number, blocks, kernel.threads, &passed) };
-            launched.map_err(|fault| {
+            let launch = || unsafe { module.launch(number, blocks, kernel.threads, &passed) };
+            device.with_room(launch).map_err(|fault| {
                 fault.explain(device.info(), &format!("starting {}", kernel.name))
             })?;
         }

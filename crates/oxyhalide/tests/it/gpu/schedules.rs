@@ -92,6 +92,19 @@ fn atomic_updates_of_every_width_lose_nothing() {
 }
 
 #[test]
+fn a_tail_is_guarded_in_a_loop_of_atomic_rounds() {
+    let [x, y, round, thread] = vars(["x", "y", "round", "thread"]);
+    let (r, counts) = (RDom::new("r", [(0, 45)]), func("counts", (x, y), 0.0));
+    let bin = (r.x() * r.x() % 4, y);
+    counts.assign(bin.clone(), counts.at(bin) + 1.0);
+    let out = func("out", (x, y), counts.at((x % 32, y)));
+    out.gpu_blocks(y).gpu_threads(x);
+    counts.compute_at(&out, y).gpu_threads(x);
+    counts.update(0).atomic().split(r.x(), round, thread, 32).gpu_threads(thread);
+    check(&out);
+}
+
+#[test]
 fn stages_pass_between_the_processor_and_the_gpu() {
     let [x, y, bx, tx] = vars(["x", "y", "bx", "tx"]);
     let ((row, blurred), r) = (blur(), RDom::new("r", [(1, 9)]));
