@@ -3,13 +3,12 @@
 # host that has a driver and Python with NumPy, but no Rust. With --debug, uses the tests' build.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-[[ $* == --debug ]] && profile=dev folder=debug || profile=release folder=release
+folder=release options=(--release -p oxyhalide{,-cli,-fuzz,-python})
+[[ $* != --debug ]] || folder=debug options=(--workspace)
 target=${CARGO_TARGET_DIR:-target} sysroot=$(rustc --print sysroot)
 pack=$target/gpu-pack
 
-build() { cargo build --locked --profile "$profile" -p oxyhalide{,-cli,-fuzz,-python} "$@"; }
-build --lib --bins
-suite=$(build --test it --message-format json |
+suite=$(cargo build --locked "${options[@]}" --lib --bins --test it --message-format json |
   sed -n 's|.*crates/oxyhalide/Cargo.toml.*"executable":"\([^"]*\)".*|\1|p')
 
 # GNU strip corrupts Rust's libLLVM.

@@ -246,8 +246,8 @@ impl Module for Loaded {
         let mut places: SmallVec<[*mut c_void; 32]> =
             words.iter_mut().map(|word| std::ptr::from_mut(word).cast()).collect();
         let (function, [x, y, z]) = (self.functions[kernel].0, blocks.map(|side| side as u32));
-        // SAFETY: our caller's promise. Each parameter takes 64 bits, which the call copies.
         self.cuda.within(|| {
+            // SAFETY: our caller's promise. Each parameter takes 64 bits, which the call copies.
             check(unsafe {
                 sys::cuLaunchKernel(
                     function,
