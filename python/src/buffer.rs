@@ -226,7 +226,7 @@ impl Strided {
 
     fn set(&self, point: Vec<i64>, value: &Bound<'_, PyAny>) -> PyResult<()> {
         let (py, bits) = (value.py(), scalars::bits(self.buffer.ty(), value)?);
-        self.write(py, |mut view| Ok(view.set_raw(self.check_point(py, &point)?, bits)))
+        self.write(py, |mut view| self.check_point(py, &point).map(|at| view.set_raw(at, bits)))
     }
 
     fn fill(&self, value: &Bound<'_, PyAny>) -> PyResult<()> {

@@ -110,7 +110,11 @@ fn planning_searching_and_merging_find_the_eleventh_roots_of_unity() {
     let planned = folder.succeed("fields plan --field x^2+11 --primes 11 -o plan");
     assert!(planned.starts_with("field: x^2 - x + 3\n"), "{planned}");
     let report = folder.succeed("fields merge plan --plan plan");
-    assert!(report.contains("unit-0000001.dat: missing") && report.ends_with("is not complete.\n"));
+    assert!(
+        report.contains("unit-0000001-")
+            && report.contains(".dat: missing")
+            && report.ends_with("is not complete.\n")
+    );
 
     for entry in fs::read_dir(folder.path("plan")).unwrap().collect::<Vec<_>>() {
         if let Some(name) = entry.unwrap().file_name().to_str().unwrap().strip_suffix(".dat") {
@@ -119,9 +123,15 @@ fn planning_searching_and_merging_find_the_eleventh_roots_of_unity() {
     }
     assert!(folder.succeed("fields merge plan --plan plan").contains("The search is complete"));
     assert!(folder.succeed("fields merge plan").contains("The search is complete"));
-    assert!(folder.succeed("fields merge plan/unit-0000001.out").contains("Without --plan"));
-    let report = folder.succeed("fields merge plan/manifest.json plan/unit-0000001.out");
-    assert!(report.contains("unit-0000002.dat: missing") && !report.contains("unit-0000001"));
+    let manifest: serde_json::Value =
+        serde_json::from_slice(&folder.read("plan/manifest.json")).unwrap();
+    let first = manifest["units"][0]["file"].as_str().unwrap().replace(".dat", ".out");
+    assert!(folder.succeed(&format!("fields merge plan/{first}")).contains("Without --plan"));
+    let report = folder.succeed(&format!("fields merge plan/manifest.json plan/{first}"));
+    assert!(report.contains("unit-0000002-") && !report.contains("unit-0000001"));
+    folder.succeed("fields plan --field x^2+7 --primes 7 -o other");
+    let report = folder.succeed("fields merge plan --plan other");
+    assert!(report.contains(".dat: missing") && !report.contains("foreign"), "{report}");
     let merged = folder.succeed("fields merge plan --plan plan --json");
     let merged: serde_json::Value = serde_json::from_str(&merged).unwrap();
     assert_eq!(merged["complete"], true);

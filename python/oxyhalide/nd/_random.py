@@ -1,8 +1,18 @@
 """Seeded random draws."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from ._core import Array, DType, _Draws
+
+
+def _covering(shape: int | Sequence[int], *parameters: object) -> int | Sequence[int]:
+    """`shape`, grown until each element of the parameters gets a draw of its own."""
+    for own in filter(None, (getattr(each, "shape", ()) for each in parameters)):
+        given = tuple(shape) if isinstance(shape, Sequence) else (shape,)
+        pairs = zip_longest(given[::-1], own[::-1], fillvalue=1)
+        shape = [other if length == 1 else length for length, other in pairs][::-1]
+    return shape
 
 
 class Random:
@@ -21,7 +31,7 @@ class Random:
         device: str | None = None,
     ) -> Array:
         """`low + (high - low) * u`, with `u` uniform from 0 up to but not including 1."""
-        return self._draws.uniform(shape, dtype, device) * (high - low) + low
+        return self._draws.uniform(_covering(shape, low, high), dtype, device) * (high - low) + low
 
     def normal(
         self,
@@ -33,7 +43,7 @@ class Random:
         device: str | None = None,
     ) -> Array:
         """Normal draws with this mean and standard deviation."""
-        return self._draws.normal(shape, dtype, device) * std + mean
+        return self._draws.normal(_covering(shape, mean, std), dtype, device) * std + mean
 
     def bernoulli(
         self, shape: int | Sequence[int] = (), *, p: float = 0.5, device: str | None = None

@@ -240,12 +240,8 @@ impl Code {
         }
 
         // SAFETY: the buffers are borrowed for the call.
-        let settle = || {
-            buffers
-                .iter()
-                .try_for_each(|buffer| unsafe { buffer.settle() })
-                .map_err(CallError::Device)
-        };
+        let settle_one = |buffer: &Raw| unsafe { buffer.settle() };
+        let settle = || buffers.iter().try_for_each(settle_one).map_err(CallError::Device);
         settle()?;
         let mut copies = Vec::new();
         let mut rest = &mut args[params.len()..];

@@ -47,10 +47,13 @@ impl fmt::Display for GapKind {
     }
 }
 
-/// The `unit-0000001` in a file's name.
+/// The `unit-0000001-0123abcd` in a file's name.
 fn label(name: &str) -> Option<&str> {
     let rest = &name[name.find("unit-")?..];
-    Some(&rest[..5 + rest[5..].bytes().take_while(u8::is_ascii_digit).count()])
+    let numbered = 5 + rest[5..].bytes().take_while(u8::is_ascii_digit).count();
+    let tag = rest[numbered..].strip_prefix('-').and_then(|tag| tag.get(..8));
+    let has_tag = tag.is_some_and(|tag| tag.bytes().all(|digit| digit.is_ascii_hexdigit()));
+    Some(&rest[..numbered + if has_tag { 9 } else { 0 }])
 }
 
 pub(super) fn gaps(sources: &[Source], plan: Option<(&Path, &Manifest)>) -> Vec<Gap> {

@@ -117,9 +117,10 @@ impl Plan {
         let mut units = Vec::new();
         for case in &self.cases {
             self.cut(case, &mut |text, seconds| {
-                let file = format!("unit-{:07}.dat", units.len() + 1);
+                let fingerprint = Unit::parse(&text, folder)?.fingerprint();
+                // A result does not name its unit, so its file's name must tell it from another plan's.
+                let file = format!("unit-{:07}-{fingerprint:.8}.dat", units.len() + 1);
                 let path = folder.join(&file);
-                let fingerprint = Unit::parse(&text, &path)?.fingerprint();
                 units.push(Entry { file, fingerprint, seconds: (seconds * 1e3).ceil() / 1e3 });
                 fs::write(&path, text).map_err(Error::file(&path, "write"))
             })?;

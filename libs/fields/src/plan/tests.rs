@@ -8,8 +8,9 @@ use tempfile::{TempDir, tempdir};
 fn carry_out(field: &str, primes: &[u64], seconds: f64) -> (TempDir, Vec<PathBuf>, u64) {
     let (folder, plan) =
         (tempdir().unwrap(), Plan::new(field, primes, Duration::from_secs_f64(seconds)).unwrap());
-    let count = plan.write(&folder).unwrap();
-    let units = Vec::from_iter((1..=count).map(|n| folder.path().join(format!("unit-{n:07}.dat"))));
+    plan.write(&folder).unwrap();
+    let manifest = Manifest::read(&folder.path().join("manifest.json")).unwrap();
+    let units = Vec::from_iter(manifest.units.iter().map(|unit| folder.path().join(&unit.file)));
     let inspected = |path: &PathBuf| match finish(Search::new(
         &Unit::read(path).unwrap(),
         path.with_extension("out"),
@@ -123,7 +124,8 @@ fn every_gap_in_a_plan_is_named() {
         GapKind::Changed,
         GapKind::Foreign,
     ];
-    let wanted = (1..).map(|n| format!("unit-{n:07}.dat")).zip(kinds);
+    let wanted =
+        units.iter().map(|unit| unit.file_name().unwrap().display().to_string()).zip(kinds);
     assert_eq!(
         Vec::from_iter(gaps.into_iter().map(|gap| (gap.unit, gap.kind))),
         Vec::from_iter(wanted)

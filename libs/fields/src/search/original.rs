@@ -32,7 +32,8 @@ pub(super) fn resume(
     }
 
     let (unit, mut state) = (enumeration.unit, State::new(enumeration));
-    let rest = if vector == unit.vectors.len() as i64 {
+    let is_finished = vector == unit.vectors.len() as i64;
+    let rest = if is_finished {
         state.next = position(&[vector]);
         Vec::new()
     } else {
@@ -43,7 +44,15 @@ pub(super) fn resume(
     };
     state.counts = Counts::of_stages(counts.map(|count| count as u64));
     state.milliseconds = seconds as u64 * 1000;
-    state.polynomials = earlier_lines(result, state.counts.found as usize)?;
+    let file = if result.exists() { ResultFile::read(result)? } else { ResultFile::default() };
+    // GetDecics prints lines again after a restart, and leaves its last checkpoint behind for any
+    // unit to find. Neither can be told from the real thing, and a new search is quick.
+    if file.polynomials.len() as u64 > state.counts.found
+        || (is_finished && file.summary != Some(state.counts))
+    {
+        return Ok(State::new(enumeration));
+    }
+    state.polynomials = earlier_lines(&file, result, state.counts.found as usize)?;
     let filters = Filters::new(&unit.field, &unit.primes);
     for quintic in rest {
         state.counts.inspected += 1;
@@ -75,13 +84,8 @@ fn rest_of_row(
     row.find(|quintic| *quintic == last).map(|_| row.collect())
 }
 
-/// The polynomials that the checkpoint counts. GetDecics may have printed more after saving it.
-fn earlier_lines(result: &Path, count: usize) -> Result<Vec<String>> {
-    let file = if count > 0 && result.exists() {
-        ResultFile::read(result)?
-    } else {
-        ResultFile::default()
-    };
+/// The polynomials that the checkpoint counts.
+fn earlier_lines(file: &ResultFile, result: &Path, count: usize) -> Result<Vec<String>> {
     let Some(lines) = file.polynomials.get(..count) else {
         return Err(Error::Refused(format!(
             "{}: the checkpoint counts {count} polynomials, but this result has {}\n\

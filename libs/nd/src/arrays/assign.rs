@@ -51,7 +51,7 @@ impl Array {
         let after = tape::note(self.node.whole(), [&before, value], move |saved, by| {
             let adjoint = saved.adjoint.copy()?;
             if by == 1 {
-                return place.clone().read(&adjoint);
+                return where_written_last(&place, &adjoint);
             }
             adjoint.write(
                 place.clone(),
@@ -152,4 +152,16 @@ impl Array {
         };
         Array::join(axis, &[margin(before)?, self.clone(), margin(after)?])
     }
+}
+
+/// The adjoint of a value that was assigned. Of the picks that name one element, the last has it.
+fn where_written_last(place: &Place, adjoint: &Array) -> Result<Array> {
+    let picked = place.clone().read(adjoint)?;
+    if let Place::View(_) = place {
+        return Ok(picked);
+    }
+    let turns = Array::positions(place.shape(), adjoint.device())?;
+    let last = Array::zeros(adjoint.shape(), turns.dtype(), adjoint.device())?;
+    last.write(place.clone(), &turns)?;
+    place.clone().read(&last)?.binary(super::Binary::Equal, &turns)?.select(&picked, 0)
 }

@@ -24,6 +24,11 @@ pub struct Export {
 }
 
 impl Export {
+    fn read_only(mut self) -> Export {
+        self.is_writable = false;
+        self
+    }
+
     /// The address of the element whose indices are all 0.
     pub fn address(&self) -> *mut u8 {
         self.memory.address(self.dtype, self.offset)
@@ -132,11 +137,13 @@ impl Array {
         Ok(Array::from_memory(memory, dtype, Device::Cpu, shape))
     }
 
-    /// Computes the elements and lends them. Those of an array on a GPU are copied to the host.
+    /// Computes the elements and lends them. Those of an array on a GPU are a read-only copy.
     pub fn export(&self) -> Result<Export> {
         if self.device() != Device::Cpu {
-            return tape::paused(|| self.to_device(Device::Cpu))?.export();
+            let copy = tape::paused(|| self.to_device(Device::Cpu))?.export()?;
+            return Ok(copy.read_only());
         }
+        tape::before_export(self)?;
         self.node.memory()?;
         self.node.settle()?;
         self.node.with_own_memory(|memory| {

@@ -116,7 +116,7 @@ fn pull_back(fold: Fold, divisor: f64, axes: &[isize], saved: &Saved) -> Result<
     let (Saved { adjoint, result, .. }, x) = (saved, &saved.operands[0]);
     let count = |flags: &Array| flags.cast(x.dtype().working())?.sum(Some(axes), true);
     let slope = match fold {
-        Fold::Mean => (adjoint / divisor)?,
+        Fold::Mean => (adjoint.cast(x.dtype().working())? / divisor)?.cast(x.dtype())?,
         Fold::Max | Fold::Min => {
             let wins = x.binary(Binary::Equal, result)?;
             wins.select(&(adjoint / &count(&wins)?)?, 0)?

@@ -110,6 +110,12 @@ pub(crate) fn note<'a>(
         refuse!(Type, "a gradient cannot pass through complex numbers");
     }
     let (result, rule): (_, Rule) = (paused(|| result.compact())?, Rc::new(rule));
+    // Others can write to shared memory without telling a tape.
+    let lasting = |operand: &Array| match operand.node.is_pinned() && !is_tracked(operand) {
+        true => paused(|| operand.copy()),
+        false => Ok(operand.clone()),
+    };
+    let kept = operands.clone().into_iter().map(lasting).collect::<Result<Vec<_>>>()?;
     TAPES.with_borrow_mut(|tapes| {
         for tape in tapes.iter_mut().filter(|tape| follows(tape)) {
             let keep = |operand: &Array| {
@@ -117,13 +123,22 @@ pub(crate) fn note<'a>(
                     tape.find(&operand.node).unwrap_or_else(|| tape.add(&operand.node, false));
                 (version, operand.layout.clone())
             };
-            let operands = operands.clone().into_iter().map(keep).collect();
+            let operands = kept.iter().map(keep).collect();
             let (shape, rule) = (result.layout.shape.clone(), rule.clone());
             let result = tape.add(&result.node, true);
             tape.entries.push(Entry { result, shape, operands, rule });
         }
     });
     Ok(result)
+}
+
+fn is_tracked(array: &Array) -> bool {
+    TAPES.with_borrow(|tapes| tapes.iter().any(|tape| tape.tracks(array)))
+}
+
+/// Leaves the tapes their own version of a constant whose memory is about to be lent.
+pub(crate) fn before_export(array: &Array) -> Result<()> {
+    if is_tracked(array) { Ok(()) } else { before_write(&array.node, array).map(drop) }
 }
 
 /// If a write concerns a tape, moves the node's present version to another node and gives that.
