@@ -105,7 +105,7 @@ fn search(arguments: Search, out: &mut impl Write) -> Outcome {
     if let Some(note) = unit.ignored_scale() {
         writeln!(io::stderr(), "note: {}: {note}", path.display())?;
     }
-    let threads = threads.map_or_else(|| oxyhalide::thread_count(), |count| Ok(count.get()))?;
+    let threads = threads.map_or_else(oxyhalide::thread_count, |count| Ok(count.get()))?;
     let mut search = fields::Search::new(&unit, &output).threads(threads.try_into()?);
     if let Some(device) = crate::devices::for_library("the search", target.as_deref(), device)? {
         search = search.device(device);

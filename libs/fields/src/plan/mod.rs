@@ -40,7 +40,7 @@ pub struct Plan {
     unit_seconds: f64,
 }
 
-/// The size of a plan, from a model that is usually right to a factor of 3.
+/// The size of a plan, from a rough model.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Estimate {
