@@ -67,3 +67,32 @@ def test_halides_names_are_aliases():
 def test_mistakes_are_refused(params, message):
     with pytest.raises(hl.HalideError, match=message):
         build()[0].apply_autoscheduler(TARGET, params)
+
+
+@pytest.mark.parametrize("width", [3, 101])
+def test_an_output_with_a_constant_row_stride_is_still_filled(width):
+    def result(is_automatic):
+        x, y, f = hl.Var("x"), hl.Var("y"), hl.Func("f")
+        f[x, y] = hl.select(x % 2 == 0, hl.sin(hl.f32(x + y)), hl.exp(hl.f32(x - y)))
+        f.output_buffer().dim(1).set_stride(width)
+        pipeline, output = hl.Pipeline(f), np.zeros((20, width), np.float32)
+        if is_automatic:
+            pipeline.apply_autoscheduler(TARGET, hl.AutoschedulerParams("oxy"))
+        pipeline.realize(output)
+        return output
+
+    np.testing.assert_array_equal(result(True), result(False))
+
+
+def test_printed_source_keeps_the_names_of_packed_inputs():
+    def product():
+        (x, y), f, r = hl.vars("x y"), hl.Func("f"), hl.RDom([(0, 2048)])
+        a, b = (hl.ImageParam(hl.Float(32), 2, name) for name in ("in", "B"))
+        f[x, y] += a[x, r.x] * b[r.x, y]
+        for buffer in (a, b, f):
+            buffer.set_estimates([(0, 2048), (0, 2048)])
+        return {"hl": hl, "pipeline": hl.Pipeline(f), "in_": a, "B": b}
+
+    results = product()["pipeline"].apply_autoscheduler(TARGET, hl.AutoschedulerParams("oxy"))
+    exec(results.schedule_source, names := product())
+    assert any(name.endswith("_packed") for name in names), results.schedule_source

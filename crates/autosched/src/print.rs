@@ -36,7 +36,7 @@ pub fn print(script: &Script, language: Language) -> String {
     let taken = RESERVED
         .split_whitespace()
         .map(str::to_owned)
-        .chain(script.images.iter().map(|name| stem(name)));
+        .chain(script.images.iter().map(|name| input_variable(name)));
     let funcs = script.funcs.iter().map(|func| (func.name.clone(), None)).collect();
     let (counts, names, declarations) = Default::default();
     let mut printer =
@@ -58,6 +58,15 @@ fn stem(name: &str) -> String {
         name.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '_' });
     let stem: String = plain.collect();
     if stem.starts_with(|c: char| c.is_ascii_lowercase()) { stem } else { format!("v{stem}") }
+}
+
+/// The user's own variable, which we take to have the input's name wherever that is possible.
+fn input_variable(name: &str) -> String {
+    let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let variable = if is_word { name.to_owned() } else { stem(name) };
+    let is_reserved = RESERVED.split_whitespace().any(|word| word == variable);
+    if is_reserved { variable + "_" } else { variable }
 }
 
 impl Printer<'_> {
@@ -177,7 +186,7 @@ impl Printer<'_> {
             }
             Action::WrapImage { image, readers } => {
                 let name = &self.script.images[*image];
-                (format!("{name}_packed"), stand_in(self, stem(name), "in_", readers))
+                (format!("{name}_packed"), stand_in(self, input_variable(name), "in_", readers))
             }
             Action::MoveDefinitions { func } => {
                 (format!("{}_moved", self.funcs[*func].0), self.func(*func) + ".move_definitions()")

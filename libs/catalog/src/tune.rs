@@ -8,11 +8,12 @@ use oxyhalide::{AnyBuffer, AnyView, AnyViewMut, Pipeline, Schedule, Tuning};
 use oxyhalide_imaging::photo::Photo;
 use std::io::Write;
 use std::ops::ControlFlow;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How often the tuned schedule and the library's take turns, and the calls in each turn.
 const ROUNDS: usize = 3;
 const CALLS: u32 = 5;
+const WARMING: Duration = Duration::from_millis(120);
 
 pub struct Tuned {
     pub tuning: Tuning,
@@ -89,7 +90,11 @@ impl Job<'_> {
     ) -> Result<Tuned> {
         let Execution { target, threads, device, .. } = self.execution;
         let mut library = Kernel::compile(self.entry, self.settings, photo, self.execution)?;
-        let mut by_hand = library.time(inputs, output.view_mut(), CALLS)?;
+        // As warm as the candidates will be, since an interrupted run decides by this time.
+        let (started, mut by_hand) = (Instant::now(), Duration::MAX);
+        while by_hand == Duration::MAX || started.elapsed() < WARMING {
+            by_hand = by_hand.min(library.time(inputs, output.view_mut(), CALLS)?);
+        }
 
         let built = (self.entry.build)(self.settings, photo)?;
         built.estimate(inputs, &output);

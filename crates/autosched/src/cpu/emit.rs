@@ -139,8 +139,10 @@ impl Emitter<'_> {
         let (stage, block) = (self.state.graph.stage(id), &shape.block);
         let (body, spans) = (&stage.bodies[block.body], stage.over(&placed.region));
         let mut draft = Draft::new(self.state.graph, id);
-        let tail = |shifts: bool| {
-            if shifts && index == 0 && !stage.stops { Tail::Shift } else { Tail::Guard }
+        let tail = |axis: usize, shifts: bool| {
+            let dim = self.state.graph.nodes[placed.node].dims.get(axis);
+            let has_room = dim.is_none_or(|dim| !dim.is_capped || dim.is_fixed);
+            if shifts && has_room && index == 0 && !stage.stops { Tail::Shift } else { Tail::Guard }
         };
         let (mut unrolled, mut vectors, mut tiles) = (Vec::new(), Vec::new(), FxHashMap::default());
         let mut walked: Axes = 0;
@@ -156,7 +158,12 @@ impl Emitter<'_> {
                 let shifts = block.sizes[axis] > 1 || self.shifted.contains(&(id, at));
                 tiles.insert(
                     at,
-                    draft.split_off_outer(axis, "o", loops[at].step as u32 / period, tail(shifts)),
+                    draft.split_off_outer(
+                        axis,
+                        "o",
+                        loops[at].step as u32 / period,
+                        tail(axis, shifts),
+                    ),
                 );
             }
             if size > 1 {
@@ -166,7 +173,7 @@ impl Emitter<'_> {
                     && period == 1
                 {
                     true => draft.name(axis),
-                    false => draft.split_off_inner(axis, "i", size, tail(!is_whole)),
+                    false => draft.split_off_inner(axis, "i", size, tail(axis, !is_whole)),
                 };
                 match has(block.lane_axes(), axis) {
                     true => vectors

@@ -102,6 +102,7 @@ impl Graph<'_> {
         };
         let is_aligned = [span.lo, span.extent()].iter().all(|n| n % f64::from(period) == 0.0);
         match dim.alignment {
+            _ if dim.is_capped && !dim.is_fixed => false,
             _ if span.extent() < f64::from(4 * period) || !node.is_pure_in_all_stages(axis) => {
                 false
             }

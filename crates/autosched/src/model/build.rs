@@ -89,7 +89,7 @@ impl Node {
     ) -> Node {
         let dim = |name| {
             let (bound, constant_extent, least, alignment, stride) = Default::default();
-            let [is_fixed, is_rigid, is_tight] = [false; 3];
+            let [is_fixed, is_rigid, is_capped, is_tight] = [false; 4];
             Dim {
                 name,
                 bound,
@@ -98,6 +98,7 @@ impl Node {
                 is_fixed,
                 alignment,
                 is_rigid,
+                is_capped,
                 is_tight,
                 stride,
             }
@@ -141,6 +142,11 @@ impl Builder<'_> {
                 .constant(shape.required_min)
                 .and(self.constant(shape.required_extent))
                 .is_some();
+        }
+        let widest =
+            node.dims.iter().filter_map(|dim| dim.stride).map(f64::abs).fold(0.0, f64::max);
+        for dim in &mut node.dims {
+            dim.is_capped = dim.stride.is_some_and(|stride| stride.abs() < widest);
         }
     }
 

@@ -105,6 +105,8 @@ pub(crate) struct Dim {
     pub alignment: Option<u32>,
     /// Computing more than is needed could be seen, or refused.
     pub is_rigid: bool,
+    /// Of a buffer whose constant strides leave no room for more than the caller asks for.
+    pub is_capped: bool,
     /// Computing more than is needed could reach outside an input.
     pub is_tight: bool,
     /// Of an input or an output, if it is compiled in.

@@ -122,19 +122,25 @@ fn original_checkpoints(unit: &Unit) -> Vec<String> {
 }
 
 #[test]
-fn the_originals_checkpoints_resume_although_it_printed_more_lines() {
+fn the_originals_checkpoints_give_its_result_whatever_it_printed_again() {
     let (unit, folder) = (unit("m11_s11_tiny"), tempdir().unwrap());
     let (checkpoints, lines) = (original_checkpoints(&unit), expected("m11_s11_tiny"));
     assert_eq!(checkpoints.len(), 486);
-    let finished = "9\n0\n0\n0\n0\n0\n0\n0\n0\n486\n19\n19\n9\n3".to_owned();
-    for checkpoint in checkpoints.iter().step_by(23).chain([&finished]) {
+    let prepare = |checkpoint: &str, printed: &[String]| {
         fs::write(folder.path().join("state"), checkpoint).unwrap();
-        fs::write(folder.path().join("out"), lines[..9].join("\n") + "\n").unwrap();
-        finish(resumable(&unit, &folder));
-        assert_eq!(without_time(&folder.path().join("out")), lines, "{checkpoint}");
+        fs::write(folder.path().join("out"), printed.join("\n") + "\n").unwrap();
+    };
+    let finished = "9 0 0 0 0 0 0 0 0 486 19 19 9 3".to_owned();
+    let of_another_unit = "9 0 0 0 0 0 0 0 0 12345 0 0 0 7".to_owned();
+    for checkpoint in checkpoints.iter().step_by(46).chain([&finished, &of_another_unit]) {
+        let found = checkpoint.split_whitespace().nth(12).unwrap().parse().unwrap();
+        for printed in [lines[..found].to_vec(), [&lines[..2], &lines[..9]].concat()] {
+            prepare(checkpoint, &printed);
+            finish(resumable(&unit, &folder));
+            assert_eq!(without_time(&folder.path().join("out")), lines, "{checkpoint}");
+        }
     }
-    fs::write(folder.path().join("state"), finished).unwrap();
-    fs::write(folder.path().join("out"), "").unwrap();
+    prepare(&checkpoints[485], &[]);
     assert!(
         failure(resumable(&unit, &folder)).contains("counts 9 polynomials, but this result has 0")
     );
