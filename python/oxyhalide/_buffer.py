@@ -458,7 +458,7 @@ class Buffer(_native.Memory):
         """NumPy asks only when it was refused the memory, as when that is shared on CUDA."""
         import numpy
 
-        return numpy.asarray(memoryview(self if copy is False else self.copy()), dtype)  # type: ignore[arg-type]
+        return numpy.asarray(memoryview(self if copy is False else self.copy()), dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         backend, index = self._memory().device() or ("", 0)
