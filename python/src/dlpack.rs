@@ -16,20 +16,20 @@ const CPU: i32 = 1;
 const CUDA: i32 = 2;
 /// Main memory that CUDA has pinned.
 const CUDA_HOST: i32 = 3;
-const READ_ONLY: u64 = 1;
+pub const READ_ONLY: u64 = 1;
 
 #[repr(C)]
 #[derive(Clone, Copy)]
-struct Tensor {
-    data: *mut u8,
-    device: [i32; 2],
-    rank: i32,
-    code: u8,
-    bits: u8,
-    lanes: u16,
-    shape: *const i64,
-    strides: *const i64,
-    byte_offset: u64,
+pub struct Tensor {
+    pub data: *mut u8,
+    pub device: [i32; 2],
+    pub rank: i32,
+    pub code: u8,
+    pub bits: u8,
+    pub lanes: u16,
+    pub shape: *const i64,
+    pub strides: *const i64,
+    pub byte_offset: u64,
 }
 
 #[repr(C)]

@@ -1,6 +1,7 @@
 //! DLPack capsules of arrays, in main memory: version 1, and the layout before versions.
 
 use super::{Outcome, PyArray, detached, refuse};
+use crate::dlpack::{READ_ONLY, Tensor};
 use oxyhalide_nd::{Array, DType, Device, Export, Kind, Loan, MAX_AXES};
 use pyo3::exceptions::{PyBufferError, PyValueError};
 use pyo3::ffi;
@@ -8,27 +9,12 @@ use pyo3::prelude::*;
 use std::ffi::{CStr, c_void};
 
 const CPU: (i32, i32) = (1, 0);
-const READ_ONLY: u64 = 1;
 const IS_COPIED: u64 = 2;
 /// A capsule's name before and after a consumer has taken it, without a version and with one.
 const NAMES: [[&CStr; 2]; 2] =
     [[c"dltensor", c"used_dltensor"], [c"dltensor_versioned", c"used_dltensor_versioned"]];
 
 type Deleter = Option<unsafe extern "C" fn(*mut c_void)>;
-
-#[repr(C)]
-#[derive(Clone, Copy)]
-struct Tensor {
-    data: *mut u8,
-    device: [i32; 2],
-    rank: i32,
-    /// The family, and the bits in an element.
-    dtype: [u8; 2],
-    lanes: u16,
-    shape: *const i64,
-    strides: *const i64,
-    byte_offset: u64,
-}
 
 /// The tensor, a context and the deleter.
 #[repr(C)]
@@ -120,7 +106,7 @@ fn from_capsule(capsule: &Bound<'_, PyAny>) -> Outcome {
     };
     let owner = Py::new(capsule.py(), Taken(managed.expose_provenance(), deleter))?;
     let is_described =
-        |dtype: &&DType| tensor.lanes == 1 && description_of(**dtype) == tensor.dtype;
+        |dtype: &&DType| tensor.lanes == 1 && description_of(**dtype) == [tensor.code, tensor.bits];
     let Some(&dtype) = DType::ALL.iter().find(is_described) else {
         return refusal("has elements that an array cannot hold");
     };
@@ -186,11 +172,13 @@ pub fn export<'py>(
     let bytes = array.dtype().bytes() as isize;
     let shape: Vec<_> = array.shape().iter().map(|&length| length as i64).collect();
     let strides: Vec<_> = held.strides().iter().map(|stride| (stride / bytes) as i64).collect();
+    let [code, bits] = description_of(array.dtype());
     let tensor = Tensor {
         data: held.address(),
         device: CPU.into(),
         rank: array.ndim() as i32,
-        dtype: description_of(array.dtype()),
+        code,
+        bits,
         lanes: 1,
         shape: shape.as_ptr(),
         strides: strides.as_ptr(),

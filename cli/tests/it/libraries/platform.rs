@@ -1,7 +1,6 @@
 //! A target, with the tools that link and run programs for it.
 
 use oxyhalide::{FileKind, Target};
-use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
@@ -88,10 +87,7 @@ pub fn is_installed(tool: &str) -> bool {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let found = std::env::split_paths(&path).any(|folder| folder.join(tool).is_file());
     if !found {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "`{tool}` is not installed");
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        // Unlike `eprintln!`, this is shown when the test passes.
-        let _ = writeln!(std::io::stderr(), "skipped {test}: `{tool}` is not installed");
+        oxyhalide_gpu_checks::skip_without(&format!("`{tool}`"));
     }
     found
 }
