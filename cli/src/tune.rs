@@ -1,11 +1,12 @@
 //! `oxy tune`.
 
 use crate::Outcome;
+use crate::interrupt::leave_no_partial_files;
+use crate::options::PipelineOptions;
 use clap::{Args, ValueEnum};
 use oxyhalide::Tuning;
-use oxyhalide_catalog::{Execution, Request};
 use std::io::{self, IsTerminal, Write};
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,13 +14,13 @@ const MAX_SECONDS: f64 = 86_400.0;
 
 #[derive(Args)]
 pub struct Tune {
-    /// A pipeline from `oxy list`
-    name: String,
+    #[command(flatten)]
+    pipeline: PipelineOptions,
     /// A typical photograph, or a .npy file for each input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The schedule to write, for `oxy run --schedule`; tuning goes on from one that is there
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", display_order = 0)]
     output: PathBuf,
     /// How long to search; the best so far is always in FILE, so Ctrl-C loses nothing
     #[arg(long, value_name = "S", default_value = "60", value_parser = seconds)]
@@ -27,18 +28,6 @@ pub struct Tune {
     /// Also print the best schedule found, as source
     #[arg(long, value_name = "LANGUAGE")]
     print: Option<Language>,
-    /// Change a parameter; may be given several times
-    #[arg(long = "set", value_name = "KEY=VALUE")]
-    settings: Vec<String>,
-    /// What to compile for [default: this machine]
-    #[arg(long, value_name = "T")]
-    target: Option<String>,
-    /// The GPU's number in `oxy devices` [default: OXY_DEVICE, else 0]
-    #[arg(long, value_name = "N")]
-    device: Option<usize>,
-    /// Threads to use [default: OXY_NUM_THREADS, else HL_NUM_THREADS, else the cores allowed]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -62,10 +51,9 @@ fn times(tuning: &Tuning, by_hand: Duration) -> String {
 }
 
 pub fn tune(arguments: Tune, out: &mut impl Write) -> Outcome {
-    let Tune { name, inputs, output, seconds, print, settings, target, device, threads } =
-        arguments;
-    let execution = Execution::new(target.as_deref(), device, threads, NonZeroU32::MIN)?;
-    let request = Request { name, inputs, output, settings, execution };
+    let Tune { pipeline, inputs, output, seconds, print } = arguments;
+    let request = pipeline.request(inputs, output, None, NonZeroU32::MIN)?;
+    leave_no_partial_files(|| ())?;
     let (is_terminal, mut shown) = (io::stderr().is_terminal(), None);
     // A terminal has one line that is rewritten, and a log a line for each new best.
     let mut show = |tuning: &Tuning, by_hand| {

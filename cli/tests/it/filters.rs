@@ -110,7 +110,7 @@ fn mistakes_name_their_fix() {
         ("resize_to in.png -o out.png --set width=200000", "past the limit"),
         ("gaussian_blur in.png -o out.png --set sigma=-1", "from 0 to 1000000"),
         ("gaussian_blur in.npy -o out.npy", "takes only photographs"),
-        ("gaussian_blur in.png in.png -o out.png", "but got 2"),
+        ("gaussian_blur in.png in.png -o out.png", "2 inputs need a folder"),
         ("gaussian in.png -o out.png", "gaussian_blur"),
     ] {
         let message = folder.fail(&format!("run {line}"));

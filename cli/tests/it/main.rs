@@ -1,6 +1,8 @@
 //! Runs the built command in an empty folder.
 
+mod batches;
 mod cache;
+mod completions;
 mod doctor;
 mod ethash;
 mod fields;
@@ -64,7 +66,7 @@ impl Folder {
         Photo::read(BufReader::new(File::open(self.path(name)).unwrap())).unwrap()
     }
 
-    fn oxy(&self, line: &str) -> Output {
+    fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_oxy"));
         for variable in ["OXY_NO_CACHE", "OXY_TARGET", "HL_JIT_TARGET"] {
             command.env_remove(variable);
@@ -73,7 +75,12 @@ impl Folder {
         if let Some(simulator) = &self.simulator {
             simulator.prepare(&mut command);
         }
-        let output = command.current_dir(self.root.path()).args(line.split(' ')).output().unwrap();
+        command.current_dir(self.root.path());
+        command
+    }
+
+    fn oxy(&self, line: &str) -> Output {
+        let output = self.command().args(line.split(' ')).output().unwrap();
         assert_eq!(self.simulator.as_ref().map(Simulator::findings).unwrap_or_default(), "");
         output
     }

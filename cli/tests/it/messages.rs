@@ -42,7 +42,7 @@ fn names_and_settings() {
         error: --set stages=2.5: stages is a whole number from 1 to 64, as in stages=16
         error: --threads 100000: too many; use at most 256
         error: matmul takes one file for each of its inputs (a, b), but got 1
-        error: blur takes one file for each of its inputs (src), but got 2
+        error: o.png: 2 inputs need a folder; name one, as in -o out/
     "#]],
     );
 }
@@ -79,7 +79,7 @@ fn files() {
         "blur text.png -o o.png",
         "blur cut.png -o o.png",
         "blur in.png -o missing/o.png",
-        "blur in.png -o folder.png",
+        "blur in.png -o /dev/null",
         "blur in.png -o o.npy",
         "blur in.png -o o.jpg",
         "blur in.npy -o o.png",
@@ -95,7 +95,7 @@ fn files() {
         error: text.png: this is not a PNG, JPEG, TIFF, WebP or .npy file; convert it
         error: cut.png: the file is cut short; copy or download it again
         error: missing/o.png: cannot write it: its folder does not exist; choose another place with -o
-        error: folder.png: cannot write it: it is not a regular file; choose another place with -o
+        error: /dev/null: cannot write it: it is not a regular file; choose another place with -o
         error: o.npy: a photograph gives a photograph; end this name in .png, .jpg, .tif or .webp
         error: o.jpg: JPEG cannot hold transparent pixels; write a .png or .tif file
         error: o.png: a .npy input gives an array; end this name in .npy

@@ -63,6 +63,7 @@ const BILATERAL_GRID: Entry = Entry {
     build: |set, _| built!(BilateralGrid::new(set.u8("cell"), set.u8("bins")), [src]),
     output_shape: |shapes, _| shapes[0].to_vec(),
     on_photo: Some(photos::filter_planes),
+    form: |_| 0,
 };
 
 const BLUR: Entry = Entry {
@@ -74,6 +75,7 @@ const BLUR: Entry = Entry {
     build: |_, photo| built!(Blur::new(if photo.is_some() { F32 } else { U16 }), [src]),
     output_shape: |shapes, _| vec![shapes[0][0] - 2, shapes[0][1] - 2],
     on_photo: Some(photos::blur),
+    form: |_| 0,
 };
 
 const CONV_LAYER: Entry = Entry {
@@ -89,6 +91,7 @@ const CONV_LAYER: Entry = Entry {
     build: |_, _| built!(ConvLayer::new(3), [src, weights, bias]),
     output_shape: |shapes, _| vec![shapes[0][0], shapes[0][1] - 2, shapes[0][2] - 2, shapes[2][0]],
     on_photo: None,
+    form: |_| 0,
 };
 
 const HARRIS: Entry = Entry {
@@ -100,6 +103,7 @@ const HARRIS: Entry = Entry {
     build: |set, _| built!(Harris::new(), [src], k = set.f32("k")),
     output_shape: |shapes, _| vec![shapes[0][1] - 4, shapes[0][2] - 4],
     on_photo: Some(photos::harris),
+    form: |_| 0,
 };
 
 const HIST_EQUALIZE: Entry = Entry {
@@ -115,6 +119,7 @@ const HIST_EQUALIZE: Entry = Entry {
     },
     output_shape: |shapes, _| shapes[0].to_vec(),
     on_photo: Some(photos::hist_equalize),
+    form: |photo| photo.depth().white().into(),
 };
 
 const IIR_BLUR: Entry = Entry {
@@ -126,6 +131,7 @@ const IIR_BLUR: Entry = Entry {
     build: |set, _| built!(IirBlur::new(), [src], weight = set.f32("weight")),
     output_shape: |shapes, _| shapes[0].to_vec(),
     on_photo: Some(photos::average_stack),
+    form: |_| 0,
 };
 
 const LOCAL_LAPLACIAN: Entry = Entry {
@@ -144,6 +150,7 @@ const LOCAL_LAPLACIAN: Entry = Entry {
     },
     output_shape: |shapes, _| shapes[0].to_vec(),
     on_photo: Some(photos::filter_rgb16),
+    form: |_| 0,
 };
 
 const MATMUL: Entry = Entry {
@@ -155,6 +162,7 @@ const MATMUL: Entry = Entry {
     build: |_, _| built!(MatMul::new(), [a, b]),
     output_shape: |shapes, _| vec![shapes[0][0], shapes[1][1]],
     on_photo: None,
+    form: |_| 0,
 };
 
 const NL_MEANS: Entry = Entry {
@@ -173,6 +181,7 @@ const NL_MEANS: Entry = Entry {
     },
     output_shape: |shapes, _| shapes[0].to_vec(),
     on_photo: Some(photos::filter_rgb),
+    form: |_| 0,
 };
 
 const RESIZE: Entry = Entry {
@@ -190,6 +199,7 @@ const RESIZE: Entry = Entry {
         vec![height, width, 3]
     },
     on_photo: Some(photos::resize),
+    form: |photo| photo.channels().count(),
 };
 
 const STENCIL_CHAIN: Entry = Entry {
@@ -204,6 +214,7 @@ const STENCIL_CHAIN: Entry = Entry {
     },
     output_shape: |shapes, _| shapes[0].to_vec(),
     on_photo: Some(photos::average_planes),
+    form: |_| 0,
 };
 
 const UNSHARP: Entry = Entry {
@@ -221,4 +232,5 @@ const UNSHARP: Entry = Entry {
     },
     output_shape: |shapes, _| shapes[0].to_vec(),
     on_photo: Some(photos::filter_rgb),
+    form: |_| 0,
 };

@@ -16,6 +16,8 @@ pub struct Entry {
     /// The output's NumPy shape, for inputs whose shapes fit.
     pub output_shape: fn(&[&[usize]], &Settings) -> Vec<usize>,
     pub(crate) on_photo: Option<PhotoRecipe>,
+    /// Photographs that give the same number here get the same pipeline from `build`.
+    pub(crate) form: fn(&Photo) -> usize,
 }
 
 pub(crate) type PhotoRecipe = fn(&Photo, &Settings, &mut Caller) -> Result<Photo>;
@@ -40,7 +42,7 @@ pub struct Built {
     pub schedule: Box<Scheduler>,
 }
 
-type Scheduler = dyn Fn(&Target);
+type Scheduler = dyn Fn(&Target) + Send;
 
 impl Built {
     /// Tells the autoscheduler that these are typical.

@@ -2,8 +2,52 @@
 
 use crate::{Error, Result};
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, BufWriter};
+use std::io::{self, BufRead, BufReader, BufWriter};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use tempfile::NamedTempFile;
+
+/// The temporary files that are being written.
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes every unfinished output, and lets no other begin. The process must then end.
+pub fn stop_writing() {
+    let paths = unfinished();
+    paths.iter().for_each(|path| _ = fs::remove_file(path));
+    std::mem::forget(paths);
+}
+
+/// A temporary file's place in `UNFINISHED`.
+struct Listing(PathBuf);
+
+impl Drop for Listing {
+    fn drop(&mut self) {
+        unfinished().retain(|path| *path != self.0);
+    }
+}
+
+/// Unlike `tempfile_in`, this leaves the permissions to the umask.
+fn temporary_in(folder: &Path) -> io::Result<(Listing, NamedTempFile)> {
+    let mut paths = unfinished();
+    let file =
+        tempfile::Builder::new().prefix(".oxy-").make_in(folder, |path| File::create_new(path))?;
+    paths.push(file.path().to_owned());
+    Ok((Listing(file.path().to_owned()), file))
+}
+
+/// Makes the folder if need be, and checks that files can be written in it.
+pub(crate) fn prepare_folder(path: &Path) -> Result<()> {
+    let attempt = || {
+        fs::create_dir_all(path)?;
+        let (_listing, file) = temporary_in(path)?;
+        file.close()
+    };
+    attempt().map_err(|error| Error::writing(path, error))
+}
 
 pub(crate) struct InputFile<'a> {
     pub path: &'a Path,
@@ -49,10 +93,7 @@ impl OutputFile<'_> {
         write: impl FnOnce(&mut BufWriter<&File>) -> std::result::Result<(), E>,
     ) -> Result<()> {
         let attempt = || -> std::result::Result<(), Box<dyn std::error::Error>> {
-            // Unlike `tempfile_in`, this leaves the permissions to the umask.
-            let temporary = tempfile::Builder::new()
-                .prefix(".oxy-")
-                .make_in(self.folder(), |path| File::create_new(path))?;
+            let (_listing, temporary) = temporary_in(self.folder())?;
             if let Ok(old) = fs::metadata(&self.real) {
                 temporary.as_file().set_permissions(old.permissions())?;
             }
@@ -73,7 +114,7 @@ impl OutputFile<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::io::{self, Write};
+    use std::io::Write;
 
     #[test]
     fn a_write_that_fails_halfway_leaves_the_old_file_and_nothing_else() {

@@ -1,14 +1,11 @@
 //! The imaging library's Gaussian blur and resize, which take only photographs.
 //!
-//! They are compiled here at run time, like every pipeline, so `oxy` itself builds without LLVM.
+//! They are compiled here at run time, like every pipeline, so that they can run on any target.
 
-use crate::kernel::Kernel;
-use crate::{Built, Error, Execution, Result, Setting, Settings, Times};
-use oxyhalide::{AnyView, Type, View, ViewMut};
+use crate::passes::Jit;
+use crate::{Error, Result, Setting, Settings, Times};
 use oxyhalide_imaging::photo::{self, Channels, Depth, MAX_SIDE, Photo};
-use oxyhalide_imaging::plan::{self, Backend, Plan};
-use oxyhalide_imaging::{Image, ImageMut, Layout, Sample};
-use oxyhalide_imaging_kernels::{Convolve, Minima, Pixels, Resample};
+use oxyhalide_imaging::{Image, ImageMut, Layout, Sample, plan};
 
 pub struct Filter {
     pub name: &'static str,
@@ -60,7 +57,7 @@ fn resize_to(settings: &Settings, size: [usize; 2]) -> Result<Operation> {
         both => both,
     };
     let size = size.map(|side| (side.round() as usize).max(1));
-    photo::check_size(size).map_err(|error| Error::Request(format!("resize_to: {error}")))?;
+    photo::check_size(size).map_err(|error| Error::TooLarge(format!("resize_to: {error}")))?;
     Ok(Operation::Resize(
         size,
         [Lanczos, Bicubic, Bilinear, Box][usize::from(settings.u8("kernel"))],
@@ -68,17 +65,17 @@ fn resize_to(settings: &Settings, size: [usize; 2]) -> Result<Operation> {
 }
 
 impl Filter {
-    pub fn apply(
+    pub(crate) fn apply(
         &self,
         photo: &Photo,
         settings: &Settings,
-        execution: &Execution,
+        jit: &mut Jit,
     ) -> Result<(Photo, Times)> {
         let operation = (self.operation)(settings, photo.size())?;
-        let mut jit = Jit { execution, times: Times::default() };
+        jit.times = Times::default();
         let result = match photo.depth() {
-            Depth::Eight => operation.apply::<u8>(photo, &mut jit),
-            _ => operation.apply::<u16>(photo, &mut jit),
+            Depth::Eight => operation.apply::<u8>(photo, jit),
+            _ => operation.apply::<u16>(photo, jit),
         };
         Ok((result?, jit.times))
     }
@@ -104,67 +101,4 @@ impl Operation {
         }?;
         crate::photos::like(photo, size, to.into_iter().map(Into::into).collect())
     }
-}
-
-struct Jit<'a> {
-    execution: &'a Execution,
-    times: Times,
-}
-
-impl<T: Sample> Backend<T> for Jit<'_> {
-    type Error = Error;
-
-    fn call(
-        &mut self,
-        plan: &Plan,
-        layout: Layout,
-        src: &View<T>,
-        out: &mut ViewMut<T>,
-    ) -> Result<()> {
-        let straight_alpha = matches!(layout, Layout::GreyAlpha | Layout::Rgba);
-        let pixels = Pixels { sample: T::TYPE, channels: layout.channels() as u8, straight_alpha };
-        let mut inputs: Vec<AnyView> = vec![src.into()];
-        match plan {
-            Plan::Minima => {}
-            Plan::Convolve { weights, .. } => inputs.push(weights.into()),
-            Plan::Resample { passes, .. } => {
-                inputs.extend(passes.iter().map(|p| AnyView::from(&p.weights)))
-            }
-        }
-        let mut kernel = Kernel::new(|| build(plan, pixels), self.execution)?;
-        kernel.call(&inputs, out.into())?;
-        self.times.compile += kernel.times.compile;
-        self.times.best += kernel.times.best;
-        Ok(())
-    }
-}
-
-fn build(plan: &Plan, pixels: Pixels) -> oxyhalide::Result<Built> {
-    let (passes, tile) = match plan {
-        Plan::Minima => {
-            let filter = Minima::new(pixels.channels);
-            let (inputs, output) = (vec![filter.src.clone()], filter.out.clone());
-            return Ok(Built { inputs, output, schedule: Box::new(move |t| filter.schedule(t)) });
-        }
-        Plan::Convolve { radius, .. } => {
-            let in_fixed_point = |radius| Convolve::in_fixed_point(pixels.channels, radius);
-            let filter = radius.map_or_else(|| Convolve::new(pixels), in_fixed_point);
-            let (inputs, output) =
-                (vec![filter.src.clone(), filter.weights.clone()], filter.out.clone());
-            return Ok(Built { inputs, output, schedule: Box::new(move |t| filter.schedule(t)) });
-        }
-        Plan::Resample { passes, tile } => (passes, tile),
-    };
-    let filter = match passes[0].weights.ty() {
-        Type::F32 => Resample::new(pixels),
-        _ => Resample::in_fixed_point(pixels.channels),
-    };
-    let (mut inputs, output) = (vec![filter.src.clone()], filter.out.clone());
-    for (taps, table) in filter.passes.iter().zip(passes) {
-        inputs.push(taps.weights.clone());
-        taps.step.set(table.step)?;
-        taps.offset.set(table.offset)?;
-    }
-    filter.tile.iter().zip(tile).try_for_each(|(param, &size)| param.set(size))?;
-    Ok(Built { inputs, output, schedule: Box::new(move |target| filter.schedule(target)) })
 }

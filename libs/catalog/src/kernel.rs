@@ -12,7 +12,7 @@ pub struct Execution {
     pub(crate) target: Target,
     pub(crate) device: Option<Device>,
     pub(crate) threads: usize,
-    repeat: NonZeroU32,
+    pub(crate) repeat: NonZeroU32,
     pub(crate) scheduling: Scheduling,
 }
 
@@ -137,6 +137,11 @@ impl<'a> Kernel<'a> {
         let best = self.time(inputs, output, self.execution.repeat.get())?;
         self.times.best += best;
         Ok(())
+    }
+
+    /// The time spent since this was last asked.
+    pub fn take_times(&mut self) -> Times {
+        std::mem::take(&mut self.times)
     }
 
     /// The quickest of this many calls.

@@ -3,6 +3,7 @@
 //! It knows the bundled pipelines by name, checks their settings and inputs, and runs them on
 //! `.npy` files and photographs. It uses only the public API of the compiler and the libraries.
 
+mod batch;
 mod compile;
 pub mod devices;
 pub mod doctor;
@@ -12,18 +13,23 @@ mod error;
 mod files;
 mod filters;
 mod kernel;
+mod naming;
 mod npy;
+mod passes;
 mod photos;
 mod run;
 mod settings;
 mod tune;
 
+pub use batch::Batch;
 pub use compile::{library, write_device_code};
 pub use entries::{ENTRIES, find};
 pub use entry::{Built, Entry, Input};
-pub use error::{Error, Result};
+pub use error::{Error, Result, shown};
+pub use files::stop_writing;
 pub use filters::{FILTERS, Filter};
 pub use kernel::{Execution, Times};
+pub use naming::Job;
 pub use run::{Report, Request, run};
 pub use settings::{Setting, Settings};
 pub use tune::{Tuned, tune};

@@ -8,6 +8,7 @@ use ndarray_npy::npy::header::{Header, ReadHeaderError};
 use ndarray_npy::{ReadNpyError, ReadableElement, WritableElement, WriteNpyExt};
 use oxyhalide::{AnyBuffer, Buffer, Element, Type};
 use std::io::{ErrorKind, Read, Seek};
+use std::path::Path;
 
 /// The most elements in an array, or along an axis of an empty one.
 const MAX_ELEMENTS: usize = 1 << 30;
@@ -23,6 +24,10 @@ macro_rules! with_element {
             other => unreachable!("no entry has arrays of {other}"),
         }
     };
+}
+
+pub(crate) fn has_extension(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
 }
 
 /// NumPy's name for a type.

@@ -15,12 +15,25 @@ impl Entry {
         settings: &Settings,
         execution: &Execution,
     ) -> Result<(Photo, Times)> {
+        self.filter_by(
+            &mut Kernel::compile(self, settings, Some(photo), execution)?,
+            photo,
+            settings,
+        )
+    }
+
+    pub(crate) fn filter_by(
+        &self,
+        kernel: &mut Kernel,
+        photo: &Photo,
+        settings: &Settings,
+    ) -> Result<(Photo, Times)> {
         let recipe = self
             .on_photo
             .ok_or_else(|| Error::Request(format!("{} takes .npy files only", self.name)))?;
-        let mut kernel = Kernel::compile(self, settings, Some(photo), execution)?;
-        let result = recipe(photo, settings, &mut |inputs, output| kernel.call(inputs, output))?;
-        Ok((result, kernel.times))
+        let result = recipe(photo, settings, &mut |inputs, output| kernel.call(inputs, output));
+        let times = kernel.take_times();
+        Ok((result?, times))
     }
 }
 
@@ -48,7 +61,7 @@ pub(crate) fn resize(photo: &Photo, settings: &Settings, call: &mut Caller) -> R
     let scale = settings.f64("scale");
     let size = photo.size().map(|side| Resize::scaled(side, scale).max(1));
     photo::check_size(size).map_err(|error| {
-        Error::Request(format!("--set scale={scale}: {error} or a smaller scale"))
+        Error::TooLarge(format!("--set scale={scale}: {error} or a smaller scale"))
     })?;
     let (count, colours) = (photo.channels().count(), photo.channels().colours());
     let white = f32::from(photo.depth().white());

@@ -1,0 +1,37 @@
+//! `oxy completions`.
+
+use crate::{Command, Outcome};
+use clap::CommandFactory;
+use clap_complete::Shell;
+use oxyhalide_catalog::{ENTRIES, FILTERS};
+use std::io::Write;
+
+pub fn completions(shell: Shell, out: &mut impl Write) -> Outcome {
+    let mut fish = String::new();
+    // Only the script knows the names as values: `oxy` itself has a better message for a wrong one.
+    let mut command = Command::command().mut_subcommands(|subcommand| {
+        if !subcommand.get_positionals().any(|argument| argument.get_id() == "name") {
+            return subcommand;
+        }
+        let filters = FILTERS.iter().filter(|_| subcommand.get_name() == "run");
+        let names = ENTRIES.iter().map(|entry| entry.name).chain(filters.map(|filter| filter.name));
+        let names: Vec<_> = names.collect();
+        fish += &format!(
+            "complete -c oxy -n '__fish_oxy_using_subcommand {}; and __fish_is_nth_token 2' -f -a '{}'\n",
+            subcommand.get_name(),
+            names.join(" ")
+        );
+        // `mut_arg` would move it behind the inputs.
+        subcommand.mut_args(|argument| match argument.get_id() == "name" {
+            true => argument.value_parser(names.clone()),
+            false => argument,
+        })
+    });
+    // The generator panics if it cannot write, as into a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "oxy", &mut script);
+    if shell == Shell::Fish {
+        script.extend(fish.bytes()); // Its generator leaves out positional arguments.
+    }
+    Ok(out.write_all(&script)?)
+}
