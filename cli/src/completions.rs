@@ -16,8 +16,10 @@ pub fn completions(shell: Shell, out: &mut impl Write) -> Outcome {
         let filters = FILTERS.iter().filter(|_| subcommand.get_name() == "run");
         let names = ENTRIES.iter().map(|entry| entry.name).chain(filters.map(|filter| filter.name));
         let names: Vec<_> = names.collect();
+        // A saved pipeline's path may stand for a name there.
+        let files = if subcommand.get_name() == "compile" { "" } else { " --no-files" };
         fish += &format!(
-            "complete -c oxy -n '__fish_oxy_using_subcommand {}; and __fish_is_nth_token 2' -f -a '{}'\n",
+            "complete -c oxy -n '__fish_oxy_using_subcommand {}; and __fish_is_nth_token 2'{files} -a '{}'\n",
             subcommand.get_name(),
             names.join(" ")
         );

@@ -5,21 +5,17 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from . import _native
+from . import _dlpack, _native
 from ._convert import expect, fresh_name, index_below, int32, int32s
 from ._enums import DeviceAPI
 from ._errors import halide_error, value_error, wrong_kind
 from ._expr import Expr, is_integer, to_coordinates, wrap
+from ._layout import Dim, dims_of, with_axes_reversed, zeroed, zeroed_like
 from ._native import Strided
 from ._target import Target, backend_name
 from ._type import TYPES, Type, type_index
-
-_DLPACK_CPU = (1, 0)
-_DLPACK_CUDA = 2
-# CUDA's default stream, which all our work is on.
-_OUR_STREAM = 1
 
 
 class BufferDimension:
@@ -47,36 +43,6 @@ class BufferDimension:
         return self._dim.stride
 
 
-class Dim(NamedTuple):
-    min: int
-    extent: int
-    stride: int
-
-
-def dims_of(strided: Strided) -> list[Dim]:
-    return [Dim(*dim) for dim in strided.dims()]
-
-
-def _reversed(strided: Strided) -> Strided:
-    return strided.reshaped("permute", range(len(strided.dims()))[::-1])
-
-
-def _zeroed(type: int, extents: list[int], order: list[int]) -> Strided:
-    """`order` lists the dimensions from the innermost."""
-    if sorted(order) != list(range(len(extents))):
-        raise halide_error(f"the storage order {order} must list each of the dimensions once")
-    dense = Strided.zeroed(type, [extents[dim] for dim in order])
-    return dense.reshaped("permute", [order.index(dim) for dim in range(len(order))])
-
-
-def _zeroed_like(model: Strided) -> Strided:
-    """Dense, with the same coordinates and the same nesting of dimensions."""
-    dims = dims_of(model)
-    order = sorted(range(len(dims)), key=lambda index: abs(dims[index].stride))
-    dense = _zeroed(model.type_index(), [dim.extent for dim in dims], order)
-    return dense.reshaped("with_mins", [dim.min for dim in dims])
-
-
 def shape_only(type: int, region: Sequence[tuple[int, int]]) -> Strided:
     dims, stride = [], 1
     for least, extent in region:
@@ -94,13 +60,7 @@ def borrow(array: Any) -> Strided:
         return strided
     if not hasattr(array, "__dlpack__"):
         raise wrong_kind(array, "a Buffer or an array")
-    kind, _ = array.__dlpack_device__() if hasattr(array, "__dlpack_device__") else _DLPACK_CPU
-    order = {"stream": _OUR_STREAM} if kind == _DLPACK_CUDA else {}
-    try:
-        capsule = array.__dlpack__(max_version=(1, 0), **order)
-    except TypeError:  # The protocol's way to find a producer from before versions.
-        capsule = array.__dlpack__(**order)
-    return Strided.from_dlpack(capsule)
+    return _dlpack.borrow(array)
 
 
 def wrap_buffer(strided: Strided, name: str = "") -> Buffer:
@@ -144,11 +104,11 @@ class Buffer(_native.Memory):
             storage_order, name = None, storage_order
         extents = int32s(sizes)
         order = int32s(range(len(extents)) if storage_order is None else storage_order)
-        self._strided, self._name = _zeroed(type_index(type), extents, order), expect(name, str)
+        self._strided, self._name = zeroed(type_index(type), extents, order), expect(name, str)
 
     def _share(self, buffer: Any, name: str = "", reverse_axes: bool = True) -> None:
         strided = borrow(buffer)
-        self._strided = strided if reverse_axes else _reversed(strided)
+        self._strided = strided if reverse_axes else with_axes_reversed(strided)
         self._name, self._host_dirty = expect(name, str), True
 
     @staticmethod
@@ -166,7 +126,7 @@ class Buffer(_native.Memory):
     @staticmethod
     def make_with_shape_of(src: Buffer, name: str = "") -> Buffer:
         """Zeros with the type, the coordinates and the nesting of dimensions of `src`."""
-        return wrap_buffer(_zeroed_like(borrow(src)), name)
+        return wrap_buffer(zeroed_like(borrow(src)), name)
 
     @staticmethod
     def make_bounds_query(type: Type, sizes: Sequence[int], name: str = "") -> Buffer:
@@ -322,7 +282,7 @@ class Buffer(_native.Memory):
 
     def allocate(self) -> None:
         """Gives the buffer new memory, full of zeros."""
-        self._replace(_zeroed_like(self._memory()))
+        self._replace(zeroed_like(self._memory()))
 
     def deallocate(self) -> None:
         """Keeps only the shape. Whatever else shares the memory still has it."""
@@ -412,7 +372,7 @@ class Buffer(_native.Memory):
 
     def reverse_axes(self) -> Buffer:
         """A new buffer over the same memory, with the dimensions in the opposite order."""
-        return wrap_buffer(_reversed(self._memory()))
+        return wrap_buffer(with_axes_reversed(self._memory()))
 
     def host_dirty(self) -> bool:
         """Whether the elements have been set from Python. Nothing depends on this flag."""
@@ -461,8 +421,7 @@ class Buffer(_native.Memory):
         return numpy.asarray(memoryview(self if copy is False else self.copy()), dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        backend, index = self._memory().device() or ("", 0)
-        return (_DLPACK_CUDA, index) if backend == "cuda" else _DLPACK_CPU
+        return _dlpack.device_of(self._memory())
 
     def __dlpack__(
         self,
@@ -472,15 +431,9 @@ class Buffer(_native.Memory):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        kind, index = dl_device or self.__dlpack_device__()
-        if kind != _DLPACK_CUDA and (stream is not None or (kind, index) != _DLPACK_CPU):
-            raise BufferError("a Buffer goes to CUDA, or to main memory, which has no streams")
+        device = dl_device or self.__dlpack_device__()
         memory = (self.copy() if copy else self)._memory()
-        versioned = max_version is not None and max_version[0] >= 1
-        capsule = memory.to_dlpack(versioned, index if kind == _DLPACK_CUDA else None)
-        if stream not in (None, -1, _OUR_STREAM):
-            memory.wait()
-        return capsule
+        return _dlpack.export(memory, device, stream, max_version)
 
     def __repr__(self) -> str:
         if not self.defined():

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from . import _native
-from ._buffer import dims_of, shape_only
+from ._buffer import shape_only
 from ._convert import int32s
 from ._errors import halide_error
+from ._layout import dims_of
 from ._type import TYPES, Type
 
 Dims: TypeAlias = Sequence[tuple[int, int, int]]

@@ -103,9 +103,10 @@ impl Strided {
     /// A view for writing, if that is allowed.
     #[inline]
     pub fn try_writable(&self) -> Option<AnyViewMut<'_>> {
+        let buffer = (self.access == Access::Write).then_some(&self.buffer)?;
         // SAFETY: the memory is writable and held. As with NumPy, keeping other threads off it
         // meanwhile is the Python program's task; no address is computed from unclamped data.
-        (self.access == Access::Write).then(|| unsafe { self.buffer.shared_view_mut() })
+        unsafe { buffer.alias(0, buffer.ty(), buffer.dims()) }.ok()
     }
 
     fn check_point(&self, py: Python<'_>, point: &[i64]) -> PyResult<Vec<i32>> {

@@ -5,6 +5,7 @@
 mod arguments;
 mod buffer;
 mod call;
+mod capsule;
 mod derivative;
 mod devices;
 mod dlpack;

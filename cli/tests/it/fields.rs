@@ -87,12 +87,7 @@ fn slow_search_that_is_interrupted_and_killed_ends_with_the_same_result() {
 fn slow_search_gives_the_same_result_on_opencl() {
     let folder = Folder::new();
     if oxyhalide::Backend::OpenCl.devices().is_err() {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "OpenCL has no device");
-        _ = std::io::Write::write_all(
-            &mut std::io::stderr(),
-            b"skipped fields on OpenCL: no device\n",
-        );
-        return;
+        return oxyhalide_gpu_checks::skip_without("an OpenCL driver");
     }
     folder.write("u.dat", given("p13_s2-13.dat"));
     folder.succeed("fields search u.dat -o u.out --target opencl --threads 2");

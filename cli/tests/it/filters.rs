@@ -4,7 +4,6 @@ use crate::Folder;
 use oxyhalide::{Backend, Func, Target, Type};
 use oxyhalide_imaging::photo::{Channels, Depth, Photo};
 use oxyhalide_imaging_kernels::{Convolve, Minima, Pixels, Resample};
-use std::io::Write;
 
 #[test]
 fn a_blur_weighs_colours_by_their_opacity() {
@@ -76,9 +75,7 @@ fn every_pass_is_a_kernel_on_a_gpu() {
 #[test]
 fn slow_opencl_gives_the_processors_bits() {
     if !Backend::OpenCl.devices().is_ok_and(|devices| !devices.is_empty()) {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "there is no OpenCL device");
-        _ = writeln!(std::io::stderr(), "skipped the filters on OpenCL: there is no device");
-        return;
+        return oxyhalide_gpu_checks::skip_without("an OpenCL driver");
     }
     let folder = Folder::new();
     // Opaque bytes take the fixed-point kernels, and translucent ones the floats.

@@ -26,8 +26,7 @@ mod compaction;
 mod compile;
 mod derivative;
 mod error;
-#[doc(hidden)]
-pub mod evaluator;
+mod evaluator;
 mod export;
 mod expr;
 mod externs;
@@ -88,6 +87,13 @@ pub use source::Source;
 pub use sticky::attempt;
 pub use target::Target;
 pub use var::{LoopVar, Var, vars};
+
+/// For the project's own tests. It takes types of the inner crates, and may change in any release.
+#[cfg(feature = "unstable-internals")]
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::evaluator::formula::Formula;
+}
 
 /// Runs the code in the manual as tests.
 #[cfg(doctest)]

@@ -70,7 +70,7 @@ impl Var {
     }
 
     /// The index, if this is an implicit variable.
-    pub fn implicit_index(self) -> Option<usize> {
+    pub(crate) fn implicit_index(self) -> Option<usize> {
         if let Name::Implicit(index) = self.0 { Some(index) } else { None }
     }
 

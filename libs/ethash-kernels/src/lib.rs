@@ -1,5 +1,5 @@
-//! The pipelines behind `oxyhalide-ethash`. Each function defines one, schedules it for a target,
-//! and names its inputs in order.
+//! Not a stable interface: the pipelines behind `oxyhalide-ethash`. Each function defines one,
+//! schedules it for a target, and names its inputs in order.
 //!
 //! A *word* has 32 bits and a *lane* 64, both little-endian. A cache is 16 words by its items, and
 //! a dataset 32 words by its pages. An *evaluation* is 16 words: the mix hash, then the result.

@@ -131,8 +131,8 @@ impl Cache {
         })
     }
 
-    /// Computes `count` items from `first` on, for tests. They may lie past the end of this epoch's
-    /// dataset, so that a small cache can try the greatest indices.
+    /// Not stable, and for tests: computes `count` items from `first` on. They may lie past the end
+    /// of this epoch's dataset, so that a small cache can try the greatest indices.
     #[doc(hidden)]
     pub fn dataset_items(&self, first: u32, count: u16) -> Result<Vec<[u8; 64]>> {
         if first.checked_add(count.saturating_sub(1).into()).is_none() {

@@ -148,7 +148,7 @@ mod tests {
         let (engine, epoch) = (Engine::new(), Epoch::new(Chain::Test, 0).unwrap());
         let cache = engine.cache(epoch).unwrap();
         let Ok(mut pages) = Buffer::new([PAGE_WORDS, PAGES as i32]) else {
-            return eprintln!("skipped: this machine does not grant 10 GiB of addresses");
+            return oxyhalide_gpu_checks::skip("this machine does not grant 10 GiB of addresses");
         };
         let (seal_hash, nonce) = (Hash([1; 32]), 2u64);
         let attempt = [&seal_hash.0[..], &nonce.to_le_bytes()].concat();

@@ -1,4 +1,4 @@
-//! The pipelines behind `oxyhalide-fields`, which compiles them ahead of time.
+//! Not a stable interface: the pipelines behind `oxyhalide-fields`.
 //!
 //! A quintic `x^5 + a1 x^4 + ... + a5` has coefficients `x + y w` in a quadratic ring. A *group*
 //! fixes `a1`, `a2` and `a5`. A *block* also fixes `a3`, and leaves `a4` to run over the points
@@ -11,8 +11,6 @@
 //! | [`patterns`] | The discriminant's quadratic character over a sheet, modulo a small prime |
 //! | [`strike`] | The points of each cell that no pattern rules out |
 //! | [`screen`] | The single polynomials that larger primes do not rule out |
-//!
-//! The buffers' layouts serve `oxyhalide-fields` alone, and may change with it.
 
 mod census;
 mod conics;

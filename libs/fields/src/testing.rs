@@ -32,20 +32,13 @@ pub fn finish(search: Search) -> Outcome {
     search.run(|_| ControlFlow::Continue(())).unwrap()
 }
 
-/// Unlike `eprintln!`, this is shown when the test passes.
-pub fn skip(why: &str) {
-    let test = std::thread::current().name().unwrap_or_default().to_owned();
-    _ = writeln!(std::io::stderr(), "skipped {test}: {why}");
-}
-
 /// What PARI/GP prints for a script, if it is installed.
 pub fn gp(script: &str) -> Option<String> {
     let mut input = tempfile::tempfile().unwrap();
     input.write_all(script.as_bytes()).and_then(|()| input.rewind()).unwrap();
     let Ok(output) = Command::new("gp").args(["-q", "-f", "-s", "200M"]).stdin(input).output()
     else {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "`gp` is not installed");
-        skip("`gp` is not installed");
+        oxyhalide_gpu_checks::skip_without("`gp`");
         return None;
     };
     assert_eq!(String::from_utf8_lossy(&output.stderr), "");

@@ -1,4 +1,5 @@
-//! Image filters written with oxyhalide. Each file is also an example of the language.
+//! Not a stable interface: the pipelines behind `oxyhalide-imaging` and `oxy run`. Each file is also
+//! an example of the language, to copy from. A crate that depends on this one pins its exact version.
 //!
 //! Every filter has the same shape. `new` defines the algorithm, from the values that fix its
 //! structure. The public fields are its input, its output and the parameters that can change

@@ -9,7 +9,7 @@
 //! | `image` | They also take references to the `image` crate's `ImageBuffer`s. |
 //! | `photo` | Reading and writing files, in [`photo`] |
 //!
-//! `oxyhalide-imaging-kernels` has their definitions, to schedule and compile in other ways.
+//! `oxyhalide-imaging-kernels` has their definitions, to read and copy from.
 #![warn(missing_docs)]
 
 #[cfg(feature = "filters")]

@@ -42,7 +42,7 @@ fn is_max(x: Given<'_>, axis: Option<Integers>) -> Outcome {
 #[pyo3(signature = (x, /, kernel, stride=Pair([1; 2]), padding=Pair([0; 2]), *, cover_all=false))]
 #[pyo3(text_signature = "(x, /, kernel, stride=1, padding=0, *, cover_all=False)")]
 fn im2col(x: Given<'_>, kernel: Pair, stride: Pair, padding: Pair, cover_all: bool) -> Outcome {
-    wrap(x.im2col(Window { kernel: kernel.0, stride: stride.0, padding: padding.0, cover_all }))
+    wrap(x.im2col(Window::new(kernel.0, stride.0, padding.0).with_cover_all(cover_all)))
 }
 
 /// The adjoint of `im2col`: adds each entry to its pixel, in images of the height and width `size`.
@@ -69,7 +69,7 @@ macro_rules! pools {
         #[pyo3(text_signature = "(x, /, kernel, stride=None, padding=0, *, cover_all=False)")]
         fn $name(x: Given<'_>, kernel: Pair, stride: Option<Pair>, padding: Pair, cover_all: bool) -> Outcome {
             let stride = stride.map_or(kernel.0, |stride| stride.0);
-            wrap(x.$name(Window { kernel: kernel.0, stride, padding: padding.0, cover_all }))
+            wrap(x.$name(Window::new(kernel.0, stride, padding.0).with_cover_all(cover_all)))
         }
     )*};
 }

@@ -2,7 +2,7 @@
 
 use crate::edges::{TYPES, binary_ops, comparisons, edges, float_bits, unary_ops};
 use fastrand::Rng;
-use oxyhalide::evaluator::Formula;
+use oxyhalide::unstable::Formula;
 use oxyhalide_ir::interval::Interval;
 use oxyhalide_ir::{BinOp, ExprId, InputId, Ir, Op, Range, Scalar, Source, VarId};
 

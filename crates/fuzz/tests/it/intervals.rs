@@ -2,7 +2,7 @@
 
 use crate::edges::{TYPES, as_float, binary_ops, comparisons, unary_ops};
 use crate::formulas::Formulas;
-use oxyhalide::evaluator::Formula;
+use oxyhalide::unstable::Formula;
 use oxyhalide_ir::interval::Intervals;
 use oxyhalide_ir::{Op, Scalar};
 use std::collections::HashSet;

@@ -2,7 +2,7 @@
 
 use crate::edges::*;
 use crate::formulas::Formulas;
-use oxyhalide::evaluator::Formula;
+use oxyhalide::unstable::Formula;
 use oxyhalide_ir::simplify::rules::{Bindings, Pattern, RULES};
 use oxyhalide_ir::{ExprId, Ir, Op, Range, Scalar, Type};
 use std::collections::BTreeMap;

@@ -7,7 +7,8 @@
 
 mod entry;
 mod external;
-mod formula;
+#[cfg(feature = "unstable-internals")]
+pub mod formula;
 mod grid;
 pub mod scalar;
 mod tape;
@@ -15,7 +16,6 @@ mod task;
 mod values;
 mod view;
 
-pub use formula::Formula;
 pub use view::{View, ViewDim};
 
 use external::ExternTask;

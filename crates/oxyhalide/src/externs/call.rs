@@ -36,12 +36,16 @@ struct Callback {
 
 /// A closure, or an `extern "C" fn` pointer, of up to six [`Element`]s that returns one.
 /// `Args` only tells the implementations apart.
-pub trait TypedFn<Args>: Send + Sync + 'static {
-    /// The types of the arguments, and of the result.
-    fn signature() -> (Vec<Type>, Type);
+pub trait TypedFn<Args>: sealed::RawFn<Args> + Send + Sync + 'static {}
 
-    /// Calls it on the bits of its arguments.
-    fn call_raw(&self, args: &[u64]) -> u64;
+mod sealed {
+    pub trait RawFn<Args> {
+        /// The types of the arguments, and of the result.
+        fn signature() -> (Vec<crate::Type>, crate::Type);
+
+        /// Calls it on the bits of its arguments.
+        fn call_raw(&self, args: &[u64]) -> u64;
+    }
 }
 
 macro_rules! typed_fns {
@@ -50,7 +54,9 @@ macro_rules! typed_fns {
         typed_fns!(@impl [] extern "C" fn($($arg),*) -> R, [($($arg,)*); 0]; $($arg $index)*);
     };
     (@impl [$($generics:tt)*] $function:ty, $marker:ty; $($arg:ident $index:tt)*) => {
-        impl<$($generics)* $($arg: Element,)* R: Element> TypedFn<($marker, R)> for $function {
+        impl<$($generics)* $($arg: Element,)* R: Element> TypedFn<($marker, R)> for $function {}
+
+        impl<$($generics)* $($arg: Element,)* R: Element> sealed::RawFn<($marker, R)> for $function {
             fn signature() -> (Vec<Type>, Type) {
                 (vec![$($arg::TYPE),*], R::TYPE)
             }

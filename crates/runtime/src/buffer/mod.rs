@@ -110,17 +110,8 @@ impl<T> Buffer<T> {
     ///
     /// # Safety
     /// The elements are never written through one while they are in use through another.
-    #[doc(hidden)]
     pub unsafe fn co_owner(&self) -> Self {
         Buffer::assemble(self.raw.clone(), Owned { _owner: self.storage._owner.clone() })
-    }
-
-    /// # Safety
-    /// The elements may be written, and nothing else uses them while the view does.
-    #[doc(hidden)]
-    #[inline]
-    pub unsafe fn shared_view_mut(&self) -> ViewMut<'_, T> {
-        Buffer::assemble(self.raw.clone(), Exclusive(PhantomData))
     }
 }
 

@@ -92,17 +92,18 @@ impl Mirror {
     /// Where an address in the range really is. Two mirrors may stand for one device's memory.
     #[inline]
     pub(crate) fn true_address(&self, at: *mut u8) -> u64 {
-        let shared = self
-            .is_shared
-            .load(Relaxed)
-            .then(|| lock(&self.memory).as_ref().map(|held| held.address));
         let offset = at.addr().wrapping_sub(self.start.addr()) as u64;
-        shared.flatten().map_or(at.addr() as u64, |start| start.wrapping_add(offset))
+        self.if_shared(|memory| memory.address.wrapping_add(offset)).unwrap_or(at.addr() as u64)
     }
 
     #[inline]
     fn shared_on(&self) -> Option<Device> {
-        self.is_shared.load(Relaxed).then(|| lock(&self.memory).as_ref().map(|held| held.device))?
+        self.if_shared(|memory| memory.device)
+    }
+
+    #[inline]
+    fn if_shared<T>(&self, ask: impl FnOnce(&Memory) -> T) -> Option<T> {
+        self.is_shared.load(Relaxed).then(|| lock(&self.memory).as_deref().map(ask))?
     }
 
     #[inline]

@@ -3,7 +3,6 @@
 use crate::{arrays, build};
 use oxyhalide::{AnyBuffer, Guard, ImageParam, Kernel, Pipeline, Target};
 use oxyhalide_catalog::{ENTRIES, Entry, Settings, find};
-use std::io::Write;
 
 /// Empty, less than a vector, thin, and more than two of the widest and of the tallest tiles.
 const SIZES: [[usize; 2]; 9] =
@@ -89,8 +88,7 @@ fn targets(name: &str) -> Vec<Target> {
     let wanted = ["sse41", "avx2", "avx512"].map(|text| text.parse::<Target>().unwrap());
     let (usable, skipped): (Vec<_>, _) = wanted.into_iter().partition(Target::runs_here);
     for target in skipped {
-        // Unlike `eprintln!`, this is shown when the test passes.
-        let _ = writeln!(std::io::stderr(), "skipped {name} for {target}: this processor lacks it");
+        oxyhalide_gpu_checks::skip(&format!("{name} for {target}, which this processor lacks"));
     }
     if usable.is_empty() { vec![Target::host()] } else { usable }
 }

@@ -11,7 +11,7 @@ mod vectors;
 mod verify;
 
 use oxyhalide_ethash::{Backend, Chain, Device, Engine, Epoch};
-use std::io::Write;
+use oxyhalide_gpu_checks::{skip, skip_without};
 
 fn tiny_epoch(number: u64) -> Epoch {
     Epoch::new(Chain::Test, number).unwrap()
@@ -21,18 +21,14 @@ fn tiny_epoch(number: u64) -> Epoch {
 fn engines() -> Vec<Engine> {
     let on_device = |&backend: &Backend| match Device::open(backend, 0) {
         Ok(device) => Some(Engine::new().with_device(device)),
-        Err(error) => {
-            let is_needed =
-                backend == Backend::OpenCl && std::env::var("CI").as_deref() == Ok("true");
-            assert!(!is_needed, "{error}");
+        Err(_) if backend == Backend::OpenCl => {
+            skip_without("an OpenCL driver");
+            None
+        }
+        Err(_) => {
             skip(&format!("on {backend}, which has no device here"));
             None
         }
     };
     [Engine::new()].into_iter().chain(Backend::ALL.iter().filter_map(on_device)).collect()
-}
-
-/// Goes past the test harness, which would hide it.
-fn skip(why: &str) {
-    _ = writeln!(std::io::stderr(), "skipped {}: {why}", std::thread::current().name().unwrap());
 }

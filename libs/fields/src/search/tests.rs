@@ -1,7 +1,8 @@
 use super::*;
 use crate::enumeration::EVERY_ROW;
 use crate::exact::Filters;
-use crate::testing::{GENERATED, expected, finish, fixture, skip, unit, without_time};
+use crate::testing::{GENERATED, expected, finish, fixture, unit, without_time};
+use oxyhalide_gpu_checks::skip;
 use tempfile::{TempDir, tempdir};
 
 fn resumable<'a>(unit: &'a Unit, folder: &TempDir) -> Search<'a> {

@@ -77,39 +77,26 @@ impl Census {
                 ([padded.len() as i32], list(&padded)?, field.is_real());
             let (mut counts, list) = (Buffer::new(extent)?, || Buffer::new(extent));
             let [i, j, columns, rows] = &mut [list()?, list()?, list()?, list()?];
-            if is_plain {
-                run!(
-                    engine,
-                    plain_census(
-                        &records,
-                        &padded,
-                        &plane,
-                        is_real,
-                        most_rows,
-                        &mut counts,
-                        i,
-                        j,
-                        columns,
-                        rows
+            macro_rules! count_by {
+                ($kernel:ident) => {
+                    run!(
+                        engine,
+                        $kernel(
+                            &records,
+                            &padded,
+                            &plane,
+                            is_real,
+                            most_rows,
+                            &mut counts,
+                            i,
+                            j,
+                            columns,
+                            rows
+                        )
                     )
-                )?;
-            } else {
-                run!(
-                    engine,
-                    census(
-                        &records,
-                        &padded,
-                        &plane,
-                        is_real,
-                        most_rows,
-                        &mut counts,
-                        i,
-                        j,
-                        columns,
-                        rows
-                    )
-                )?;
+                };
             }
+            if is_plain { count_by!(plain_census) } else { count_by!(census) }?;
 
             let counts = &elements(&counts)?[..blocks.len()];
             let (i, j, columns, rows) =

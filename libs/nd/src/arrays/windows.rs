@@ -7,6 +7,7 @@ use super::{Array, DType, Result, Scalar, tape};
 
 /// How a window slides. Each pair is a height and a width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Window {
     /// Its size.
     pub kernel: [usize; 2],
@@ -19,6 +20,17 @@ pub struct Window {
 }
 
 impl Window {
+    /// One that stops at the last place where it is whole.
+    pub const fn new(kernel: [usize; 2], stride: [usize; 2], padding: [usize; 2]) -> Window {
+        Window { kernel, stride, padding, cover_all: false }
+    }
+
+    /// Sets [`cover_all`](Self#structfield.cover_all).
+    #[must_use]
+    pub const fn with_cover_all(self, cover_all: bool) -> Window {
+        Window { cover_all, ..self }
+    }
+
     /// How many places it has along an axis of this length, and the margins that they need.
     fn places(self, axis: usize, length: usize) -> Result<(usize, [usize; 2])> {
         let [kernel, stride, padding] =

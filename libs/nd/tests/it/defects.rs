@@ -62,12 +62,7 @@ fn is_max_marks_the_first_maximum_and_keeps_its_input() -> Outcome {
 #[test]
 fn windows_that_cover_all_read_zeros_past_the_image() -> Outcome {
     let image = shaped(&[1f32, 2.0, 3.0, 4.0, 5.0, 6.0], &[1, 1, 2, 3]);
-    let columns = image.im2col(Window {
-        kernel: [1, 2],
-        stride: [1, 2],
-        padding: [0, 0],
-        cover_all: true,
-    })?;
+    let columns = image.im2col(Window::new([1, 2], [1, 2], [0, 0]).with_cover_all(true))?;
     assert_eq!(columns.shape(), [1, 1, 1, 2, 2, 2]);
     assert_eq!(numbers(&columns), [1.0, 3.0, 4.0, 6.0, 2.0, 0.0, 5.0, 0.0]);
     Ok(())

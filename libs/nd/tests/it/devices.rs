@@ -5,8 +5,7 @@ use oxyhalide_nd::{Array, DType, Device, ErrorKind, Index, Result, Unary};
 fn check(name: &str, function: impl Fn(&Array) -> Result<Array>) -> Outcome {
     let (x, gpus) = (noise_of(DType::F32, &[19, 83], 1), &Device::available()[1..]);
     if gpus.is_empty() {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must have an OpenCL device");
-        eprintln!("skipped {name}: there is no CUDA or OpenCL device");
+        oxyhalide_gpu_checks::skip_without("an OpenCL driver");
     }
     for &device in gpus {
         let result = function(&x.to_device(device)?)?;

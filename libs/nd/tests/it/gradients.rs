@@ -71,7 +71,7 @@ fn gradients_pass_through_reductions_and_scans() -> Outcome {
 #[test]
 fn gradients_pass_through_a_network() {
     let (images, weights) = (noise(&[2, 2, 4, 3], 3), noise(&[2, 2, 2, 2], 4));
-    let window = Window { kernel: [2, 2], stride: [2, 1], padding: [0, 0], cover_all: false };
+    let window = Window::new([2, 2], [2, 1], [0, 0]);
     check(&images, |images| images.conv2d(&weights, [1, 1], [1, 0])?.max_pool2d(window));
     check(&weights, |weights| images.conv2d(weights, [1, 1], [1, 0])?.avg_pool2d(window));
 }

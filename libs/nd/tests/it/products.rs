@@ -70,7 +70,8 @@ fn col2im_is_the_adjoint_of_im2col() -> Outcome {
         [([1, 1], [0, 0], false), ([2, 3], [1, 2], false), ([3, 4], [0, 1], true)]
     {
         let images = noise(&[2, 2, 7, 6], 1);
-        let columns = images.im2col(Window { kernel: [3, 2], stride, padding, cover_all })?;
+        let columns =
+            images.im2col(Window::new([3, 2], stride, padding).with_cover_all(cover_all))?;
         let other = noise(columns.shape(), 2);
         let back = other.col2im([7, 6], stride, padding)?;
         assert_close(
@@ -85,7 +86,7 @@ fn col2im_is_the_adjoint_of_im2col() -> Outcome {
 #[test]
 fn the_margin_never_wins_a_pool_but_counts_in_its_mean() -> Outcome {
     let image = shaped(&[-1i8, -2, -3, -4, -5, -6], &[1, 1, 2, 3]);
-    let window = Window { kernel: [2, 2], stride: [2, 2], padding: [0, 1], cover_all: false };
+    let window = Window::new([2, 2], [2, 2], [0, 1]);
     assert_eq!(image.max_pool2d(window)?.to_vec::<i8>()?, [-1, -2]);
     assert_eq!(image.cast(DType::F32)?.avg_pool2d(window)?.to_vec::<f32>()?, [-1.25, -4.0]);
     Ok(())
