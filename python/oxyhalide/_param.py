@@ -36,6 +36,8 @@ class Param(Operand):
     """A scalar that each call supplies: `Param(type, [name], [value])`."""
 
     __slots__ = ("_handle", "_node")
+    # `==` makes an expression, but a dict never asks it of keys whose hashes differ.
+    __hash__ = object.__hash__  # type: ignore[assignment]
 
     def __init__(self, type: Type, name: Any = None, value: Any = None) -> None:
         if value is None and not isinstance(name, str):

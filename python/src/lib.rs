@@ -15,6 +15,7 @@ mod externs;
 mod func;
 mod library;
 mod nd;
+mod pieces;
 mod pipeline;
 mod process;
 mod protocol;
@@ -39,6 +40,7 @@ mod _native {
         func::{Func, Level},
         library::Library,
         nd::define_arrays,
+        pieces::{Pieces, fuses_multiply_adds, set_scratch_limit, thread_count},
         pipeline::{Kernel, Pipeline, host_target, normalize_target, revision, set_bundled_llvm},
         process::{after_fork_in_child, after_fork_in_parent, before_fork},
         saved::load,

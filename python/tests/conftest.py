@@ -16,15 +16,21 @@ os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)
 
 
 def absent(tool: str) -> NoReturn:
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{tool} is not installed")
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"{tool} is not installed")
+    pytest.skip(f"{tool} is not installed", allow_module_level=True)
+
+
+def needs(module: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        absent(module)
 
 
 @pytest.fixture(scope="session")
 def halide() -> ModuleType:
-    try:
-        return importlib.import_module("halide")
-    except ImportError:
-        absent("halide")
+    return needs("halide")
 
 
 @pytest.fixture(scope="session")

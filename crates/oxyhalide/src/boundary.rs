@@ -87,17 +87,22 @@ impl Boundary {
         match self {
             Boundary::RepeatEdge | Boundary::ConstantExterior(_) => None,
             Boundary::RepeatImage => Some(offset % extent),
-            Boundary::MirrorImage => {
-                let phase = offset % (2 * &extent);
-                Some(min(&phase, 2 * extent - 1 - &phase))
-            }
-            Boundary::MirrorInterior => {
-                let period = max(2 * extent - 2, 1);
-                let phase = offset % &period;
-                Some(min(&phase, period - &phase))
-            }
+            Boundary::MirrorImage => Some(mirrored(offset, extent, 1)),
+            Boundary::MirrorInterior => Some(mirrored(offset, extent, 0)),
         }
     }
+}
+
+/// Reflects an offset until it is inside. `doubled` is 1 if the edge appears twice, or else 0.
+fn mirrored(offset: Expr, extent: Expr, doubled: i32) -> Expr {
+    let turn = 2 * &extent + (doubled - 2);
+    let phase = &offset % max(&turn + doubled, 1);
+    let inside = min(&phase, &turn - &phase);
+    // The first reflection in each edge bounds all the later ones. That changes no value, but
+    // without it bounds inference finds that every point needs the whole extent.
+    let greatest = max(&offset, -doubled - max(&offset, -extent));
+    let least = min(&offset, turn - max(&offset, 0));
+    max(min(inside, greatest), least)
 }
 
 fn bounded(region: impl Region) -> Vec<Option<(Expr, Expr)>> {

@@ -47,7 +47,7 @@ pub struct Report {
 
 #[cold]
 #[track_caller]
-fn unused<'a>(name: &str, kind: &str, used: impl Iterator<Item = &'a str>) -> Error {
+pub(super) fn unused<'a>(name: &str, kind: &str, used: impl Iterator<Item = &'a str>) -> Error {
     Error::new(ErrorKind::Argument, format!("`{name}` is not one of this kernel's {kind}"))
         .help(format!("pass the handles that the pipeline was built from: {}", listed(used)))
 }

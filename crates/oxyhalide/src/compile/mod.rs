@@ -3,11 +3,13 @@
 pub mod cache;
 mod call;
 pub(crate) mod device;
+mod estimate;
 mod explain;
 mod inspect;
 mod kernel;
 pub(crate) mod machine_code;
 pub(crate) mod object;
+mod pieces;
 mod query;
 mod realize;
 pub(crate) mod template;

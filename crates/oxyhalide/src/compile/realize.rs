@@ -3,6 +3,7 @@
 use super::kernel::Memos;
 use super::machine_code::{self, MachineCode};
 use super::{Kernel, export_for};
+use crate::export::Exported;
 use crate::location::here;
 use crate::shared::lock;
 use crate::{AnyBuffer, AnyViewMut, Buffer, Element, Func, Pipeline, Result, Target};
@@ -21,26 +22,29 @@ impl Pipeline {
     /// if the pipeline has not changed since. [`Pipeline::realize`] does this.
     #[track_caller]
     pub fn compile_or_reuse(&self, target: &Target) -> Result<Kernel> {
-        if target.is_evaluator() {
-            return self.compile(target);
-        }
         here(|| {
             target.check_runs_here()?;
-            let exported = export_for(self, target)?;
-            let key = machine_code::key(&exported, target)?;
-            let recent = lock(&RECENT).iter().find(|entry| entry.0 == key).cloned();
-            let (code, memos) = match recent {
-                Some((_, code, memos)) => (code, memos),
-                None => (Arc::new(MachineCode::build(&exported, target)?), Memos::default()),
-            };
-            let kernel = Kernel::new(exported, target, Some(code.clone()), &memos);
-            let mut recent = lock(&RECENT);
-            recent.retain(|entry| entry.0 != key);
-            recent.push_front((key, code, kernel.0.memos.clone()));
-            recent.truncate(RECENT_LIMIT);
-            Ok(kernel)
+            build_or_reuse(export_for(self, target)?, target)
         })
     }
+}
+
+pub(super) fn build_or_reuse(exported: Exported, target: &Target) -> Result<Kernel> {
+    if target.is_evaluator() {
+        return Ok(Kernel::new(exported, target, None, &Memos::default()));
+    }
+    let key = machine_code::key(&exported, target)?;
+    let recent = lock(&RECENT).iter().find(|entry| entry.0 == key).cloned();
+    let (code, memos) = match recent {
+        Some((_, code, memos)) => (code, memos),
+        None => (Arc::new(MachineCode::build(&exported, target)?), Memos::default()),
+    };
+    let kernel = Kernel::new(exported, target, Some(code.clone()), &memos);
+    let mut recent = lock(&RECENT);
+    recent.retain(|entry| entry.0 != key);
+    recent.push_front((key, code, kernel.0.memos.clone()));
+    recent.truncate(RECENT_LIMIT);
+    Ok(kernel)
 }
 
 macro_rules! realize_methods {

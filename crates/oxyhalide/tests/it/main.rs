@@ -9,6 +9,7 @@ mod kernels;
 mod language;
 mod limits;
 mod optimisations;
+mod pieces;
 mod saved;
 mod schedules;
 mod support;
