@@ -40,6 +40,9 @@ enum Kind {
     Llvm,
     Bitcode,
     Stmt,
+    /// The page of `oxy explain`
+    #[value(alias = "stmt_html")]
+    Html,
     #[value(alias = "c_source")]
     C,
     /// The GPU kernels alone, as PTX or OpenCL C
@@ -57,6 +60,7 @@ impl Kind {
             Kind::Llvm => FileKind::LlvmIr,
             Kind::Bitcode => FileKind::Bitcode,
             Kind::Stmt => FileKind::Statements,
+            Kind::Html => FileKind::Html,
             Kind::C => FileKind::PortableC,
             Kind::Device => return None,
         })

@@ -7,7 +7,7 @@ set -euo pipefail
 packages=(g++ qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 packages+=(clang lld wasi-libc libclang-rt-dev-wasm32)
 packages+=(ocl-icd-libopencl1 pocl-opencl-icd oclgrind)
-packages+=(pari-gp)
+packages+=(pari-gp chromium)
 command -v node >/dev/null || packages+=(nodejs)
 if [[ $* == --all-targets ]]; then
   packages+=(gcc-{arm-linux-gnueabihf,{i686,riscv64,powerpc64le,hppa}-linux-gnu})

@@ -6,6 +6,7 @@ from . import BoundaryConditions as BoundaryConditions, _native
 from ._autoschedule import (
     AutoschedulerParams as AutoschedulerParams,
     AutoSchedulerResults as AutoSchedulerResults,
+    Tuning as Tuning,
     load_plugin as load_plugin,
 )
 from ._buffer import Buffer as Buffer, BufferDimension as BufferDimension
@@ -166,6 +167,7 @@ from ._param import (
     Param as Param,
 )
 from ._pipeline import Pipeline as Pipeline
+from ._profile import Explanation as Explanation, FuncProfile as FuncProfile, Profile as Profile
 from ._reductions import (
     argmax as argmax,
     argmin as argmin,

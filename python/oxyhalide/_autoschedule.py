@@ -32,6 +32,35 @@ class AutoSchedulerResults:
     featurization: list[int] = field(default_factory=list)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    """How far `Pipeline.tune` has got. Times are in seconds."""
+
+    schedule_source: str = field(repr=False)
+    """The fastest schedule so far, as Python."""
+    best: float
+    """Its quickest call."""
+    first: float
+    """That of the schedule that tuning began with."""
+    tried: int
+    rejected: int
+    """How many of those tried failed or gave other bits. None of them is ever chosen."""
+    elapsed: float
+
+
+def to_tuning(
+    source: str, best: float, first: float, tried: int, rejected: int, elapsed: float
+) -> Tuning:
+    return Tuning(
+        schedule_source=source,
+        best=best,
+        first=first,
+        tried=tried,
+        rejected=rejected,
+        elapsed=elapsed,
+    )
+
+
 def load_plugin(lib_name: str | os.PathLike[str]) -> None:
     """Accepts the library of any of Halide's autoschedulers, and loads nothing."""
     name = os.path.basename(lib_name)

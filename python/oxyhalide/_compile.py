@@ -13,9 +13,10 @@ from ._convert import expect, int32s
 from ._enums import StmtOutputFormat
 from ._errors import halide_error
 from ._expr import is_integer
-from ._library import AheadOfTime, as_page
+from ._library import AheadOfTime
 from ._native import revision
 from ._param import Argument, ArgumentLike, ImageParam, to_argument
+from ._profile import Explanation, Profile
 from ._target import Target, jit_text
 
 
@@ -134,6 +135,31 @@ class Compilable(AheadOfTime):
                 buffer.allocate()
                 ImageParam._of(image).set(buffer)
 
+    def profile(
+        self, sizes: Any = (), target: Target | None = None, *, seconds: float = 0.5
+    ) -> Profile:
+        """Does what `realize` would for about `seconds`, and says where the time went.
+
+        It runs at least once.
+        """
+        run = self._compiler().jit(target)
+        extents = _as_sizes(sizes, run)
+        if extents is None:
+            outputs = [buffer._memory() for buffer in _as_buffers(sizes)]
+        else:
+            _output_types(run, extents)
+            outputs = run._realize(extents) or []
+        return Profile(_native.Profile(run._kernel, outputs, seconds))
+
+    def explain(self, profile: Profile | None = None, target: Target | None = None) -> Explanation:
+        """A page with the graph of functions, the loop nest, the hot loops and what may be slow.
+
+        A `profile` of the same schedule and target is shown too, and decides which loops are hot.
+        """
+        handle = None if profile is None else expect(profile, Profile)._handle
+        page, remarks = self._compiler().pipeline.explain(jit_text(target), handle)
+        return Explanation(html=page, remarks=remarks)
+
     def print_loop_nest(self) -> None:
         """Prints the loops, storage and productions that the schedule lays out."""
         print(self._compiler().pipeline.loop_nest(jit_text(None)).rstrip())
@@ -145,10 +171,11 @@ class Compilable(AheadOfTime):
         fmt: StmtOutputFormat = StmtOutputFormat.Text,
         target: Target | None = None,
     ) -> None:
-        """Writes the statements that code is generated from, for people to read."""
-        text = self._compiler().pipeline.statements(jit_text(target))
+        """Writes the statements that code is generated from or, as HTML, the page of `explain`."""
         if expect(fmt, StmtOutputFormat) == StmtOutputFormat.HTML:
-            text = as_page(text)
+            text = self.explain(target=target).html
+        else:
+            text = self._compiler().pipeline.statements(jit_text(target))
         with open(filename, "w", encoding="utf-8") as file:
             file.write(text)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -68,10 +67,6 @@ def _check_kind(kind: str) -> str:
     return kind
 
 
-def as_page(text: str) -> str:
-    return f'<!DOCTYPE html>\n<meta charset="utf-8">\n<pre>{html.escape(text)}</pre>\n'
-
-
 def _or_default(target: Target | None) -> Target:
     is_given = target is not None and expect(target, Target) != Target()
     return target if target and is_given else get_target_from_environment()
@@ -103,8 +98,7 @@ class Module:
         self._write({expect(kind, OutputFileType).name: path for kind, path in outputs.items()})
 
     def _contents(self, kind: str) -> bytes:
-        contents = self._library.contents("stmt" if "stmt" in _check_kind(kind) else kind)
-        return as_page(contents.decode()).encode() if kind.endswith("html") else contents
+        return self._library.contents(_check_kind(kind).removeprefix("conceptual_"))
 
     def _write(self, outputs: Mapping[str, PathLike]) -> None:
         for path, contents in [(path, self._contents(kind)) for kind, path in outputs.items()]:

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from ._autoschedule import AutoschedulerParams, AutoSchedulerResults, autoschedule
+from . import _native
+from ._autoschedule import AutoschedulerParams, AutoSchedulerResults, Tuning, autoschedule, to_tuning
 from ._compile import Compilable, Compiler
-from ._convert import index_below
+from ._convert import index_below, int32s
 from ._errors import halide_error
 from ._expr import ExprLike
 from ._func import Func, to_handles, wrap_func
 from ._ops import to_condition, to_message
-from ._target import Target
+from ._target import Target, jit_text
 
 
 class Pipeline(Compilable):
@@ -47,6 +51,42 @@ class Pipeline(Compilable):
     ) -> AutoSchedulerResults:
         """Schedules every function that has no schedule yet. The autoscheduler's name is "oxy"."""
         return autoschedule(self._compiler().pipeline, target, autoscheduler_params)
+
+    def tune(
+        self,
+        sizes: Sequence[int] | Sequence[Sequence[int]],
+        target: Target | None = None,
+        *,
+        seconds: float = 60,
+        file: str | os.PathLike[str] | None = None,
+        on_progress: Callable[[Tuning], object] | None = None,
+    ) -> Tuning:
+        """Times schedules on the inputs and parameters that are `set`, and applies the fastest.
+
+        `sizes` is that of every output, or a list with each one's. The best so far is kept in
+        `file`, and tuning goes on from what is there. An interrupt, or an exception from
+        `on_progress`, is raised once the best so far has been applied.
+        """
+        pipeline = self._compiler().pipeline
+        listed = [each for each in sizes if isinstance(each, Sequence)]
+        outputs = [int32s(each) for each in listed or [sizes] * len(pipeline.outputs())]
+
+        def observe(*fields: Any) -> None:
+            if on_progress is not None:
+                on_progress(to_tuning(*fields))
+
+        return to_tuning(*_native.tune(pipeline, jit_text(target), outputs, seconds, file, observe))
+
+    def apply_schedule(self, file: str | os.PathLike[str], target: Target | None = None) -> str:
+        """Applies a schedule that `tune` saved, and gives it as Python.
+
+        It warns if the schedule was tuned for another kind of processor than `target` is here.
+        """
+        source, suits = _native.apply_schedule(self._compiler().pipeline, file, jit_text(target))
+        if not suits:
+            message = f"{os.fspath(file)} was tuned for another processor; tune it again here"
+            warnings.warn(message, stacklevel=2)
+        return source
 
     def invalidate_cache(self) -> None:
         """Lets go of the compiled code. Edits never need this: `realize` notices them."""

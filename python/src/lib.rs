@@ -18,10 +18,12 @@ mod nd;
 mod pieces;
 mod pipeline;
 mod process;
+mod profile;
 mod protocol;
 mod saved;
 mod scalars;
 mod stage;
+mod tune;
 
 use pyo3::prelude::*;
 
@@ -43,8 +45,10 @@ mod _native {
         pieces::{Pieces, fuses_multiply_adds, set_scratch_limit, thread_count},
         pipeline::{Kernel, Pipeline, host_target, normalize_target, revision, set_bundled_llvm},
         process::{after_fork_in_child, after_fork_in_parent, before_fork},
+        profile::Profile,
         saved::load,
         stage::Stage,
+        tune::{apply_schedule, tune},
     };
     use pyo3::prelude::*;
 

@@ -17,6 +17,7 @@ const KINDS: &[(&str, FileKind)] = &[
     ("object", FileKind::Object),
     ("static_library", FileKind::StaticLibrary),
     ("stmt", FileKind::Statements),
+    ("stmt_html", FileKind::Html),
 ];
 
 fn argument(handle: &Bound<'_, PyAny>) -> PyResult<Argument> {

@@ -4,6 +4,7 @@ use crate::arguments::{Image, Param, Role};
 use crate::errors::{build, detached, edit, edited, edits, raise};
 use crate::expr::Operand;
 use crate::func::Func;
+use crate::profile::Profile;
 use crate::scalars::index_of;
 use oxyhalide::{self as oxy, Target};
 use pyo3::prelude::*;
@@ -120,6 +121,18 @@ impl Pipeline {
 
     fn loop_nest(&self, py: Python<'_>, target: &str) -> PyResult<String> {
         detached(py, || self.0.loop_nest(&target.parse()?))
+    }
+
+    /// The page, and its remarks.
+    fn explain(
+        &self,
+        py: Python<'_>,
+        target: &str,
+        profile: Option<&Profile>,
+    ) -> PyResult<(String, Vec<String>)> {
+        let found =
+            detached(py, || self.0.explain(&target.parse()?, profile.map(|profile| &profile.0)))?;
+        Ok((found.html().to_owned(), found.remarks().to_vec()))
     }
 
     fn statements(&self, py: Python<'_>, target: &str) -> PyResult<String> {

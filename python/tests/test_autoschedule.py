@@ -96,3 +96,33 @@ def test_printed_source_keeps_the_names_of_packed_inputs():
     results = product()["pipeline"].apply_autoscheduler(TARGET, hl.AutoschedulerParams("oxy"))
     exec(results.schedule_source, names := product())
     assert any(name.endswith("_packed") for name in names), results.schedule_source
+
+
+def test_tuning_keeps_its_best_in_a_file_even_when_interrupted(tmp_path, capsys):
+    def interrupt(tuning):
+        seen.append(tuning)
+        if tuning.tried == 3:
+            raise KeyboardInterrupt
+
+    (pipeline, _), file, seen = build(), tmp_path / "best.json", []
+    expected = np.array(pipeline.realize([40, 40]))
+    with pytest.raises(KeyboardInterrupt):
+        pipeline.tune([40, 40], seconds=600, file=file, on_progress=interrupt)
+    assert [each.tried for each in seen] == [1, 2, 3] and seen[-1].best <= seen[-1].first
+    assert np.array_equal(pipeline.realize([40, 40]), expected)
+
+    other, _ = build()
+    assert other.apply_schedule(file).count("\n") == seen[-1].schedule_source.count("\n")
+    assert loop_nest(other, capsys) == loop_nest(pipeline, capsys) != loop_nest(build()[0], capsys)
+    resumed = build()[0].tune([[40, 40]], seconds=0, file=file)
+    assert (resumed.tried, resumed.schedule_source) == (1, seen[-1].schedule_source)
+    with pytest.warns(UserWarning, match="another processor"):
+        build()[0].apply_schedule(file, hl.Target("arm-64-linux"))
+
+
+def test_tuning_overwrites_no_other_file(tmp_path):
+    notes = tmp_path / "notes.txt"
+    notes.write_text("mine")
+    with pytest.raises(hl.HalideError, match="not a schedule"):
+        build()[0].tune([40, 40], seconds=0, file=notes)
+    assert notes.read_text() == "mine"

@@ -7,5 +7,6 @@ pub mod cache;
 pub mod cpu;
 pub mod device;
 pub mod emit;
+pub mod listing;
 pub mod llvm;
 pub mod translate;

@@ -2,7 +2,7 @@
 
 use crate::facts::{Facts, VarSets};
 use crate::op::ids;
-use crate::{BinOp, BufId, Op, Range, Scalar, Type};
+use crate::{BinOp, BufId, HostId, Op, Range, Scalar, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
@@ -57,6 +57,8 @@ pub enum Place {
     Shared,
     /// A device's memory, as one of its kernels is given it.
     Global,
+    /// The running thread's record for the profiler, whose address this host call gives.
+    Record(HostId),
 }
 
 #[derive(Clone, Debug, Default)]

@@ -148,6 +148,11 @@ impl Loop {
         ir.sub(self.end, self.start)
     }
 
+    /// Whether it runs on one thread and holds no other loop.
+    pub fn is_innermost(&self) -> bool {
+        self.kind == LoopKind::Serial && !self.body.any(&mut |s| matches!(s, Stmt::For(_)))
+    }
+
     /// The loop as a statement, or less if it runs at most once. A GPU loop also says where to run.
     pub fn finish(self, ir: &mut Ir) -> Stmt {
         match ir.difference(self.end, self.start).as_constant() {

@@ -80,7 +80,7 @@ impl Verifier<'_> {
         let buffer = self.ir.buffer(buf);
         let given = matches!(
             buffer.place,
-            Place::Argument(_) | Place::Regions | Place::Shared | Place::Global
+            Place::Argument(_) | Place::Regions | Place::Shared | Place::Global | Place::Record(_)
         );
         ensure(given || self.buffers.contains(&buf), || format!("{} is not allocated", buffer.name))
     }

@@ -3,8 +3,8 @@
 use crate::algorithm::{Loc, Program};
 use crate::schedule::Schedule;
 use crate::{Check, LowerError, LowerErrorKind};
-use oxyhalide_ir::{ExprId, FuncId, Ir, Stmt, VarId};
-use rustc_hash::FxHashMap;
+use oxyhalide_ir::{BufId, ExprId, FuncId, Ir, Stmt, VarId};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) struct Context<'a> {
     pub ir: Ir,
@@ -14,12 +14,25 @@ pub(crate) struct Context<'a> {
     check_ids: FxHashMap<Check, u32>,
     /// The directive that gave each loop its kind.
     pub loop_locs: FxHashMap<VarId, Loc>,
+    /// The function that each scratch buffer stores.
+    pub buffer_owners: FxHashMap<BufId, FuncId>,
+    /// The counters of the loops that were to become vectors.
+    pub lane_vars: FxHashSet<VarId>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(program: &'a Program, schedule: &'a Schedule) -> Self {
-        let (checks, check_ids, loop_locs) = Default::default();
-        Context { ir: program.ir.clone(), program, schedule, checks, check_ids, loop_locs }
+        let (checks, check_ids, loop_locs, buffer_owners, lane_vars) = Default::default();
+        Context {
+            ir: program.ir.clone(),
+            program,
+            schedule,
+            checks,
+            check_ids,
+            loop_locs,
+            buffer_owners,
+            lane_vars,
+        }
     }
 
     pub fn name(&self, func: FuncId) -> &'a str {

@@ -12,19 +12,23 @@ mod lowered;
 mod needed;
 mod passes;
 mod prepare;
+mod probes;
 mod region;
 pub mod schedule;
 mod stage_regions;
+mod survey;
 mod tree;
 
 pub use error::{Check, LowerError, LowerErrorKind, ShapeField};
 pub use lowered::{Lowered, Machine, Permute};
+pub use probes::{Probes, Word};
 pub use stage_regions::{StageRegions, stage_regions};
+pub use survey::{FuncFacts, InnerLoop, Survey};
 
 use algorithm::Program;
 use context::Context;
-use oxyhalide_ir::Stmt;
 use oxyhalide_ir::verify::{Form, verify};
+use oxyhalide_ir::{LoopKind, Stmt};
 use schedule::Schedule;
 
 /// Lowers a well-typed program. Needs a deep stack: passes recurse over expressions.
@@ -33,6 +37,27 @@ pub fn lower(
     schedule: &Schedule,
     machine: &Machine,
 ) -> Result<Lowered, LowerError> {
+    Ok(run_passes(program, schedule, machine, false, None)?.0)
+}
+
+/// As `lower`, and describes the result. With `probes`, the code keeps records for a profiler.
+pub fn lower_and_survey(
+    program: &Program,
+    schedule: &Schedule,
+    machine: &Machine,
+    probes: Option<Probes>,
+) -> Result<(Lowered, Survey), LowerError> {
+    let (lowered, survey) = run_passes(program, schedule, machine, true, probes)?;
+    Ok((lowered, survey.expect("it was asked for")))
+}
+
+fn run_passes(
+    program: &Program,
+    schedule: &Schedule,
+    machine: &Machine,
+    surveys: bool,
+    probes: Option<Probes>,
+) -> Result<(Lowered, Option<Survey>), LowerError> {
     let cx = &mut Context::new(program, schedule);
     let mut plan = prepare::convert(cx)?;
     let needed = needed::analyse(cx, &plan)?;
@@ -63,6 +88,10 @@ pub fn lower(
     let body = checked(cx, body, Form::Partitioned);
     let body = passes::unroll_transposes(&mut cx.ir, body);
     let body = checked(cx, body, Form::Partitioned);
+    body.visit(&mut |stmt| match stmt {
+        Stmt::For(l) if l.kind == LoopKind::Vectorized => _ = cx.lane_vars.insert(l.var),
+        _ => {}
+    });
     let body = passes::vectorize(&mut cx.ir, body, machine);
     let body = checked(cx, body, Form::Vectorized);
     let improvements = [
@@ -77,8 +106,14 @@ pub fn lower(
         checked(cx, body, Form::Vectorized)
     });
 
+    let survey = surveys.then(|| Survey::new(cx, &plan, &body));
+    let body = probes.into_iter().fold(body, |body, probes| {
+        let body = probes::add_probes(cx, &plan, &needed, body, probes, !device.kernels.is_empty());
+        checked(cx, body, Form::Vectorized)
+    });
+
     cx.refuse_overflow()?;
-    Ok(Lowered {
+    let lowered = Lowered {
         ir: std::mem::take(&mut cx.ir),
         arguments: plan.arguments.slots,
         bounds,
@@ -87,5 +122,6 @@ pub fn lower(
         device,
         func_names: program.funcs.iter().map(|func| func.name.clone()).collect(),
         outline: nest.outline,
-    })
+    };
+    Ok((lowered, survey))
 }

@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use super::value::{Ty, Value};
-use oxyhalide_ir::{BufId, ExprId, Ir, Op, Place, Scalar, Stmt};
+use oxyhalide_ir::{BufId, ExprId, HostId, Ir, Op, Place, Scalar, Stmt};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt::Write;
 
@@ -39,6 +39,7 @@ pub(super) struct Frame {
     idle_places: Vec<usize>,
     /// A table for passing words to tasks and to the runtime, with its length.
     exchange: Option<(Value, usize)>,
+    record: Option<Value>,
     may_fail: bool,
 }
 
@@ -164,6 +165,24 @@ impl Emitter<'_> {
             }
             _ => {}
         }
+    }
+
+    /// The profiler's record for this thread, which each function asks for once. That cannot fail.
+    pub(super) fn record(&mut self, host: HostId) -> Value {
+        if let Some(known) = self.frame().record {
+            return known;
+        }
+        let record = self.out.fresh_at_entry(Ty::Pointer);
+        self.out.declare("i32", "oxy_host_call", "ptr, i32, ptr, i32, ptr");
+        _ = writeln!(
+            self.frame().entry,
+            "  %record.at = alloca i64\n  \
+             %record.status = call i32 @oxy_host_call(ptr %context, i32 {}, ptr null, i32 0, ptr %record.at)\n  \
+             %record = load i64, ptr %record.at\n  %v{} = inttoptr i64 %record to ptr",
+            host.0,
+            record.0
+        );
+        *self.frame().record.insert(record)
     }
 
     /// A table with room for this many words, whose contents last until the next call.

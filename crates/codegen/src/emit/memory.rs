@@ -37,6 +37,7 @@ impl Emitter<'_> {
         let mut at = match self.ir.buffer(buf).place {
             Place::Argument(slot) => self.argument(slot, Ty::Pointer),
             Place::Regions => self.regions,
+            Place::Record(host) => self.record(host),
             _ => self.origins[&buf],
         };
         let form = self.ir.linear(index);
@@ -131,8 +132,12 @@ impl Emitter<'_> {
             (store.buf, value, self.places(store.buf, store.index, store.offsets), mask)
         };
         for (buf, value, places, mask) in stores.iter().map(evaluate).collect::<Vec<_>>() {
-            let plain =
-                format!("  store $0, $1{}", self.suffix(buf, self.out.data_type(value).lanes));
+            let suffix = self.suffix(buf, self.out.data_type(value).lanes);
+            let plain = match self.ir.buffer(buf).place {
+                // Another thread samples it meanwhile.
+                Place::Record(_) => format!("  store atomic volatile $0, $1 unordered{suffix}"),
+                _ => format!("  store $0, $1{suffix}"),
+            };
             match (places, mask) {
                 (Places::Consecutive(at), None) => self.out.line(&plain, &[value, at]),
                 (Places::Consecutive(at), Some(mask)) => {

@@ -33,6 +33,9 @@ pub const BOUNDS_SYMBOL: &str = "oxy_bounds";
 /// The symbol of the function that computes the outputs.
 pub const BODY_SYMBOL: &str = "oxy_body";
 
+/// With a number after it, the name of the first block of each of the body's innermost loops.
+pub(crate) const INNER_LOOP: &str = "inner";
+
 /// One or more modules, which can be compiled in parallel and are then linked together.
 /// They name no triple, data layout or processor: the target machine supplies those.
 pub fn llvm_modules(lowered: &Lowered, cpu: &Cpu) -> Vec<String> {
@@ -67,6 +70,7 @@ struct Emitter<'a> {
     /// One for each open function.
     frames: Vec<Frame>,
     counters: FxHashMap<VarId, Value>,
+    inner_loops: usize,
     origins: FxHashMap<BufId, Value>,
     pure: ExprMap<Value>,
     /// Expressions that read `read_buffers`, good until one of those is written.
@@ -92,6 +96,7 @@ impl<'a> Emitter<'a> {
             addressed: allocation::addressed_buffers(&lowered.ir, stmt),
             frames: vec![Frame::default()],
             counters: FxHashMap::default(),
+            inner_loops: 0,
             origins: FxHashMap::default(),
             pure: ExprMap::default(),
             reading: ExprMap::default(),

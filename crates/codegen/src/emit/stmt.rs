@@ -1,9 +1,9 @@
 //! Control flow: loops, branches, parallel tasks, host calls and failure.
 
-use super::Emitter;
 use super::allocation::Frame;
 use super::value::{Ty, Value};
 use super::writer::ScopeKind;
+use super::{BODY_SYMBOL, Emitter, INNER_LOOP};
 use oxyhalide_ir::{ExprId, HostId, Loop, LoopKind, Scalar, Sharing, Stmt};
 
 /// Whether this has a loop that is not inside a parallel one, or is one itself.
@@ -80,6 +80,11 @@ impl Emitter<'_> {
     fn serial_loop(&mut self, l: &Loop) {
         let (start, end, n) = (self.expr(l.start), self.expr(l.end), self.out.tick());
         self.out.function().is_hot = true;
+        let head = match self.symbol == BODY_SYMBOL && l.is_innermost() {
+            true => format!("{INNER_LOOP}{}", self.inner_loops),
+            false => format!("loop{n}"),
+        };
+        self.inner_loops += usize::from(l.is_innermost());
         let width = self.lockstep_width(l);
         let before = if width == 1 { "ne" } else { "slt" };
         let body = self.scoped(ScopeKind::Loop, |this| {
@@ -96,7 +101,7 @@ impl Emitter<'_> {
             }
             let latch = format!(
                 "  br label %latch{n}\nlatch{n}:\n  %next{n} = add nsw $0, {width}\n  \
-                 %more{n} = icmp {before} i64 %next{n}, #1\n  br i1 %more{n}, label %loop{n}, label %done{n}"
+                 %more{n} = icmp {before} i64 %next{n}, #1\n  br i1 %more{n}, label %{head}, label %done{n}"
             );
             this.out.line(&latch, &[counter, end]);
         });
@@ -106,7 +111,7 @@ impl Emitter<'_> {
             let runs = self.out.effect(Scalar::Bool, "icmp slt $0, #1", &[start, end]);
             self.out.line(&format!("  br $0, label %enter{n}, label %done{n}"), &[runs]);
         }
-        self.out.paste(&format!("enter{n}:\n  br label %loop{n}\nloop{n}:\n{body}done{n}:\n"));
+        self.out.paste(&format!("enter{n}:\n  br label %{head}\n{head}:\n{body}done{n}:\n"));
     }
 
     fn parallel_loop(&mut self, l: &Loop) {

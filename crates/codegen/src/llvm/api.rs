@@ -104,6 +104,8 @@ functions! {
     LLVMPrintModuleToString(Ref) -> Message;
     LLVMWriteBitcodeToMemoryBuffer(Ref) -> Ref;
 
+    LLVMSetTargetMachineAsmVerbose(Ref, c_int);
+
     LLVMLinkModules2(Ref, Ref) -> c_int;
     LLVMGetFirstFunction(Ref) -> Ref;
     LLVMGetNextFunction(Ref) -> Ref;

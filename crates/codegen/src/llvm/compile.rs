@@ -32,6 +32,8 @@ pub(super) fn codegen_level() -> CodeGenLevel {
 pub enum Emit {
     Object,
     Assembly,
+    /// With comments that name blocks, loops and spills.
+    AnnotatedAssembly,
     OptimizedIr,
     Bitcode,
 }
@@ -178,7 +180,11 @@ pub(super) unsafe fn write(
                 return Ok(api.take_message((api.LLVMPrintModuleToString)(module)).into_bytes());
             }
             Emit::Bitcode => buffer = (api.LLVMWriteBitcodeToMemoryBuffer)(module),
-            Emit::Object | Emit::Assembly => {
+            Emit::Object | Emit::Assembly | Emit::AnnotatedAssembly => {
+                (api.LLVMSetTargetMachineAsmVerbose)(
+                    machine,
+                    (emit == Emit::AnnotatedAssembly).into(),
+                );
                 let kind = if emit == Emit::Object { api::OBJECT_FILE } else { api::ASSEMBLY_FILE };
                 let emit = api.LLVMTargetMachineEmitToMemoryBuffer;
                 api.check(|error| emit(machine, module, kind, error, &mut buffer))

@@ -133,7 +133,8 @@ impl Tree<'_, '_> {
             let name = if types.len() == 1 { name.to_owned() } else { format!("{name}.{element}") };
             Layout { buf: self.cx.ir.new_buffer(&name, ty, place), dims: dims.clone() }
         });
-        let layouts = layouts.collect();
+        let layouts: Vec<_> = layouts.collect();
+        self.cx.buffer_owners.extend(layouts.iter().map(|layout| (layout.buf, func)));
         let mut allocation = Allocation { level, extents, size, checks };
         self.hoist(id, &mut allocation, bytes)?;
         Ok(Storage { layouts, allocation: Some(allocation) })

@@ -21,10 +21,10 @@ pub(super) type Params = SmallVec<[u64; 8]>;
 /// argument is returned when the call is run.
 #[must_use = "a call does nothing until it is run"]
 pub struct Call<'a> {
-    pub(super) kernel: &'a Compiled,
+    pub(crate) kernel: &'a Compiled,
     params: SmallVec<[Option<u64>; 4]>,
     pub(super) inputs: SmallVec<[Option<Raw>; 3]>,
-    outputs: SmallVec<[Raw; 1]>,
+    pub(crate) outputs: SmallVec<[Raw; 1]>,
     pub(super) options: Options,
     device: Option<Device>,
     error: Option<Error>,
@@ -211,6 +211,23 @@ impl<'a> Call<'a> {
         })
     }
 
+    /// The same arguments, for a kernel of the same pipeline.
+    pub(crate) fn on<'b>(&'b self, kernel: &'b Compiled) -> Call<'b> {
+        let (params, inputs, error) =
+            (self.params.clone(), self.inputs.clone(), self.error.clone());
+        Call { kernel, params, inputs, outputs: SmallVec::new(), error, ..*self }
+    }
+
+    pub(crate) fn thread_limit(&self) -> Result<usize> {
+        let asked = self.options.threads.min(crate::MAX_THREADS);
+        Ok(if asked == 0 { crate::thread_count()? } else { asked })
+    }
+
+    pub(crate) fn chosen_device(&self) -> Result<Option<Device>> {
+        let chosen = |backend| self.device.map_or_else(|| Device::from_env(backend), Ok);
+        Ok(self.kernel.target.gpu().map(chosen).transpose()?)
+    }
+
     #[track_caller]
     #[inline]
     fn session(&self) -> Result<Option<Session<'a>>> {
@@ -223,8 +240,11 @@ impl<'a> Call<'a> {
 
     /// `outputs` are borrowed exclusively by the caller.
     #[track_caller]
-    fn run_into(&self, outputs: &[Raw], measure: bool) -> Result<Report> {
+    pub(crate) fn run_into(&self, outputs: &[Raw], measure: bool) -> Result<Report> {
         let kernel = self.kernel;
+        if kernel.target.profile && kernel.recorder.is_none() {
+            return self.print_profile(outputs);
+        }
         let params = self.param_values()?;
         let (mut buffers, mut held) = (SmallVec::<[Raw; 8]>::new(), Held::new());
         for (index, input) in kernel.exported.inputs.iter().enumerate() {

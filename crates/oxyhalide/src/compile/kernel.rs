@@ -1,11 +1,12 @@
 //! A compiled pipeline, and the callbacks that answer it while it runs.
 
 use super::machine_code::MachineCode;
-use super::{Call, export_for};
+use super::{Call, Probed, export_for};
 use crate::evaluator::{self, Failure};
 use crate::export::Exported;
 use crate::host::Host;
 use crate::location::here;
+use crate::profile::Recorder;
 use crate::{Func, ImageParam, Param, Pipeline, Result, Target, Type};
 use oxyhalide_ir::{HostId, Op};
 use oxyhalide_lower::algorithm::{Image, ImageDim};
@@ -14,7 +15,7 @@ use oxyhalide_runtime::internal::{
 };
 use rustc_hash::FxHashMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// A compiled pipeline. Clones share the machine code, which is freed with the last of them.
 ///
@@ -38,13 +39,17 @@ pub struct Kernel(pub(super) Arc<Compiled>);
 /// By the id of the function.
 pub(super) type Memos = FxHashMap<u64, Arc<Memo>>;
 
-pub(super) struct Compiled {
-    pub exported: Exported,
+pub(crate) struct Compiled {
+    pub exported: Arc<Exported>,
     pub signature: Signature,
     /// The evaluator has none.
-    pub code: Option<Arc<MachineCode>>,
+    pub(super) code: Option<Arc<MachineCode>>,
     pub memos: Memos,
     pub target: Target,
+    /// Made by the first profile.
+    pub(super) probed: OnceLock<Probed>,
+    /// Only code with probes has one.
+    pub(super) recorder: Option<Arc<Recorder>>,
 }
 
 /// Why a run failed, before it is put into words.
@@ -88,7 +93,16 @@ impl Kernel {
             Some((func.func, earlier.get(&func.func).cloned().unwrap_or_else(new)))
         });
         let (memos, signature) = (memos.collect(), signature(&exported));
-        Kernel(Arc::new(Compiled { exported, signature, code, memos, target: target.clone() }))
+        let (exported, target, probed) = (Arc::new(exported), target.clone(), OnceLock::new());
+        Kernel(Arc::new(Compiled {
+            exported,
+            signature,
+            code,
+            memos,
+            target,
+            probed,
+            recorder: None,
+        }))
     }
 
     /// Starts a call, to which arguments are then added.
@@ -179,6 +193,9 @@ impl Compiled {
     /// # Safety
     /// This kernel's code, or the evaluator running its program, is making the call.
     pub unsafe fn answer(&self, id: u32, args: &[u64]) -> Result<u64, HostError> {
+        if let Some(answer) = self.answer_probe(id) {
+            return answer;
+        }
         // SAFETY: both pass what each kind of host call is documented to get.
         unsafe {
             match &self.exported.hosts[id as usize] {
@@ -194,7 +211,7 @@ impl Compiled {
 
     /// # Safety
     /// `params` holds valid bits, the buffers may be read, and the outputs written.
-    pub unsafe fn run(
+    pub(super) unsafe fn run(
         &self,
         context: &Context,
         params: &[u64],

@@ -8,7 +8,7 @@ use oxyhalide_codegen::cache::{Entry, Key};
 use oxyhalide_codegen::cpu::Cpu;
 use oxyhalide_codegen::emit::{BODY_SYMBOL, BOUNDS_SYMBOL, llvm_modules};
 use oxyhalide_codegen::llvm::{Emit, Llvm, LlvmError, Loaded};
-use oxyhalide_lower::{Check, Lowered, Machine, lower};
+use oxyhalide_lower::{Check, Lowered, Machine, Probes, Survey, lower, lower_and_survey};
 use oxyhalide_runtime::internal::{BodyFn, BoundsFn, Code, DeviceProgram, imports, panic_message};
 use oxyhalide_runtime::thread_count;
 use std::path::{Path, PathBuf};
@@ -50,6 +50,21 @@ pub(crate) fn with_lowered<T: Send>(
     lowered?.map_err(|error| exported.lower_error(error))
 }
 
+/// As `with_lowered`, for the profiler and for explaining.
+pub(crate) fn with_survey<T: Send>(
+    exported: &Exported,
+    target: &Target,
+    probes: Option<Probes>,
+    finish: impl FnOnce(Lowered) -> T + Send,
+) -> Result<(T, Survey)> {
+    let (program, schedule) = (&exported.program, &exported.schedule);
+    let work = || {
+        let lowered = lower_and_survey(program, schedule, &target.machine(), probes);
+        lowered.map(|(lowered, survey)| (finish(lowered), survey))
+    };
+    on_deep_stack(work, || ())?.map_err(|error| exported.lower_error(error))
+}
+
 pub(crate) fn on_deep_stack<T: Send>(
     work: impl FnOnce() -> T + Send,
     meanwhile: impl FnOnce(),
@@ -70,7 +85,7 @@ pub(crate) fn on_deep_stack<T: Send>(
     }
 }
 
-pub(super) fn run_llvm(modules: Vec<String>, cpu: &Cpu, emit: Emit) -> Result<Vec<Vec<u8>>> {
+pub(crate) fn run_llvm(modules: Vec<String>, cpu: &Cpu, emit: Emit) -> Result<Vec<Vec<u8>>> {
     let threads = thread_count()?;
     Llvm::get().and_then(|llvm| llvm.compile(modules, cpu, emit, threads)).map_err(llvm_error)
 }
@@ -95,6 +110,23 @@ impl MachineCode {
         // A cache that cannot be written only costs time.
         _ = cache.store(&key, &entry);
         load(entry)
+    }
+
+    pub fn with_probes(
+        exported: &Exported,
+        target: &Target,
+        probes: Probes,
+    ) -> Result<(MachineCode, Survey)> {
+        let print = |lowered: Lowered| {
+            (device_code(&lowered, target), llvm_modules(&lowered, target.cpu()), lowered.checks)
+        };
+        let ((device, modules, checks), survey) =
+            with_survey(exported, target, Some(probes), print)?;
+        let objects = run_llvm(modules, target.cpu(), Emit::Object)?;
+        Ok((
+            MachineCode::load(Entry { checks, objects, device: device? }, exported, target)?,
+            survey,
+        ))
     }
 
     fn load(entry: Entry, exported: &Exported, target: &Target) -> Result<MachineCode> {

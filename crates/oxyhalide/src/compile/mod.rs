@@ -10,14 +10,16 @@ mod kernel;
 pub(crate) mod machine_code;
 pub(crate) mod object;
 mod pieces;
+mod probed;
 mod query;
 mod realize;
 pub(crate) mod template;
 
 pub use call::{Call, Report};
 pub use kernel::Kernel;
-pub(crate) use kernel::signature;
+pub(crate) use kernel::{Compiled, signature};
 pub(crate) use machine_code::on_deep_stack;
+pub(crate) use probed::Probed;
 
 use crate::export::{ExportOptions, Exported, export};
 use crate::{Pipeline, Result, Target};

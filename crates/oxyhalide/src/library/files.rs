@@ -1,7 +1,8 @@
 //! The files that a library can be written as.
 
-use super::{Library, entry, support};
+use super::{Library, Variant, entry, support};
 use crate::error::refuse;
+use crate::explanation::explain;
 use crate::location::here;
 use crate::{Error, ErrorKind, Result};
 use oxyhalide_codegen::archive::{self, Member};
@@ -32,6 +33,8 @@ pub enum FileKind {
     Bitcode,
     /// `.stmt`: the lowered statements, for people to read.
     Statements,
+    /// `.stmt.html`: the page of [`Pipeline::explain`](crate::Pipeline::explain), for the newest instruction set.
+    Html,
     /// `.c`: the whole library in C99, for any processor. It gives the bits of the plainest target.
     PortableC,
 }
@@ -60,6 +63,10 @@ impl Library {
                     Ok(format!("// {}\n{}\n", variant.target, variant.statements()?))
                 });
                 Ok(texts.collect::<Result<String>>()?.into_bytes())
+            }
+            FileKind::Html => {
+                let Variant { exported, target, .. } = &self.variants[0];
+                Ok(explain(exported, target, None)?.html().into())
             }
             FileKind::PortableC => Ok(self.portable_c()?.into_bytes()),
         })
@@ -102,6 +109,7 @@ impl Library {
             (FileKind::LlvmIr, _) => "ll",
             (FileKind::Bitcode, _) => "bc",
             (FileKind::Statements, _) => "stmt",
+            (FileKind::Html, _) => "stmt.html",
             (FileKind::PortableC, _) => "c",
         };
         format!("{}.{extension}", self.name)

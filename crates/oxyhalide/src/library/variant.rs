@@ -89,6 +89,10 @@ impl Variant {
             refuse!(Target, "the evaluator makes no code, so it cannot make a library";
                 "name a processor, such as `host`");
         }
+        if target.profile {
+            refuse!(Target, "a library for C has no profiler";
+                "leave `profile` out of the target, and profile the same schedule through `compile`");
+        }
         if let Some(backend) = target.gpu() {
             refuse!(Target, "a library for C is for processors, and cannot use {backend}";
                 "leave `{}` out of the target; a Rust program can have GPU kernels from its build script", backend.name());

@@ -29,6 +29,8 @@ pub struct Target {
     gpu: Option<Backend>,
     strict_float: bool,
     evaluator: bool,
+    /// Every run prints its profile.
+    pub(crate) profile: bool,
     /// A C library's function takes a pointer first, which it hands to the hooks.
     pub(crate) user_context: bool,
     /// A C library leaves the hooks for another to define.
@@ -43,6 +45,7 @@ impl Target {
             gpu: None,
             strict_float,
             evaluator,
+            profile: false,
             user_context,
             no_runtime,
         }

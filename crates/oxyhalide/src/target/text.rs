@@ -17,6 +17,7 @@ enum Meaning {
     Gpu(Backend),
     StrictFloat,
     Evaluator,
+    Profile,
     UserContext,
     NoRuntime,
     /// Always true of our code, or only a permission or a hint.
@@ -74,6 +75,8 @@ const NAMES: &[(&str, Meaning)] = &[
     ("no_runtime", NoRuntime),
     ("strict_float", StrictFloat),
     ("evaluator", Evaluator),
+    ("profile", Profile),
+    ("profile_by_timer", Profile),
 ];
 
 /// The plainest instruction set of each family.
@@ -145,6 +148,7 @@ impl FromStr for Target {
             says_host |= meaning == Host;
             target.strict_float |= meaning == StrictFloat;
             target.evaluator |= meaning == Evaluator;
+            target.profile |= meaning == Profile;
             target.user_context |= meaning == UserContext;
             target.no_runtime |= meaning == NoRuntime;
         }
@@ -180,6 +184,7 @@ impl fmt::Display for Target {
             (self.no_runtime, NoRuntime),
             (self.strict_float, StrictFloat),
             (self.evaluator, Evaluator),
+            (self.profile, Profile),
         ];
         let rest = rest.into_iter().filter_map(|(has, meaning)| name_of(meaning).filter(|_| has));
         f.pad(&rest.fold(start, |text, name| text + "-" + name))

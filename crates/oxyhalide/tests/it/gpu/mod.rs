@@ -76,3 +76,17 @@ fn slow_the_suite_passes_on_the_cuda_simulator() {
 fn slow_the_suite_passes_on_the_opencl_simulator() {
     run_again_on(Simulator::oclgrind());
 }
+
+#[test]
+fn a_profile_waits_for_each_kernel() {
+    let [x, y, xi, yi] = vars(["x", "y", "xi", "yi"]);
+    let [first, _, out] = crate::profiles::chain(0);
+    first.compute_root().gpu_tile((x, y), (x, y), (xi, yi), (8, 4));
+    for (target, _) in devices() {
+        let profile = crate::profiles::profile(&out, &target, [32, 8], std::time::Duration::ZERO);
+        let counted: Vec<_> = profile.funcs.iter().map(|func| func.recomputation).collect();
+        assert_eq!(counted, [None, Some(1.0)]);
+        let explanation = Pipeline::new(&out).explain(&target, Some(&profile)).unwrap();
+        assert!(explanation.html().contains("GPU kernels"));
+    }
+}

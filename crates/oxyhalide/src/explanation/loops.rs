@@ -1,0 +1,70 @@
+//! Picks the innermost loops that are worth looking at.
+
+use crate::Profile;
+use oxyhalide_codegen::listing::Listing;
+use oxyhalide_ir::FuncId;
+use oxyhalide_lower::{InnerLoop, Survey};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// With a profile, a loop with less of the time is left out.
+const LEAST_SHARE: f64 = 0.01;
+/// Without one, a loop that is known to do less work than this is.
+const LEAST_OPERATIONS: i128 = 100_000;
+
+pub(super) struct HotLoop {
+    pub facts: InnerLoop,
+    pub listing: Listing,
+    /// Its function's share of the time, divided among its loops by the operations that they ran.
+    pub share: Option<f64>,
+}
+
+pub(super) fn choose(
+    survey: &Survey,
+    listings: BTreeMap<usize, Listing>,
+    profile: Option<&Profile>,
+) -> Vec<HotLoop> {
+    let all = listings.into_iter().map(|(number, listing)| {
+        (number, HotLoop { facts: survey.loops[number].clone(), listing, share: None })
+    });
+    match profile.filter(|profile| profile.samples > 0) {
+        Some(profile) => by_time(all.collect(), profile),
+        None => interiors(all.map(|(_, each)| each).collect()),
+    }
+}
+
+fn by_time(all: Vec<(usize, HotLoop)>, profile: &Profile) -> Vec<HotLoop> {
+    let work = |(number, each): &(usize, HotLoop)| {
+        profile.trips[*number] as f64 * each.facts.operations.max(1) as f64
+    };
+    let mut totals: BTreeMap<FuncId, f64> = BTreeMap::new();
+    all.iter().for_each(|each| *totals.entry(each.1.facts.timed_with).or_default() += work(each));
+    let shares: BTreeMap<_, _> = profile.funcs.iter().map(|func| (func.id, func.share)).collect();
+    let weigh = |each: (usize, HotLoop)| {
+        let func = each.1.facts.timed_with;
+        let share = shares[&func] * work(&each) / totals[&func].max(1.0);
+        (share >= LEAST_SHARE).then_some(HotLoop { share: Some(share), ..each.1 })
+    };
+    let mut hot: Vec<_> = all.into_iter().filter_map(weigh).collect();
+    hot.sort_by(|a, b| b.share.partial_cmp(&a.share).expect("shares are numbers"));
+    hot
+}
+
+/// A stage's loop is copied for edges and tails. The copy for the interior has the widest vectors
+/// and the least to do.
+fn interiors(all: Vec<HotLoop>) -> Vec<HotLoop> {
+    let rank = |each: &HotLoop| (Reverse(each.facts.stored_lanes), each.facts.operations);
+    let mut best: BTreeMap<(FuncId, String), HotLoop> = BTreeMap::new();
+    for each in all {
+        let InnerLoop { func, name, total_trips, operations, .. } = &each.facts;
+        // A loop's name is its stage's, and then its variable's.
+        let stage = (*func, name.rsplit_once('.').map_or("", |parts| parts.0).to_owned());
+        let work = total_trips.map(|trips| trips.saturating_mul(*operations as i128));
+        if work.is_none_or(|work| work >= LEAST_OPERATIONS)
+            && best.get(&stage).is_none_or(|old| rank(&each) < rank(old))
+        {
+            best.insert(stage, each);
+        }
+    }
+    best.into_values().collect()
+}
