@@ -28,6 +28,7 @@ pub struct Campaign {
     pub optimized_every: u64,
 }
 
+const TRACED_EVERY: u64 = 11;
 const SHRINKING_TIME: Duration = Duration::from_secs(30);
 
 /// A case that shows a fault.
@@ -77,6 +78,9 @@ impl Campaign {
                 }
                 if !seed.is_multiple_of(self.optimized_every) {
                     case.leave_unoptimized();
+                }
+                if self.place == Place::Cpu && seed.is_multiple_of(TRACED_EVERY) {
+                    case.trace();
                 }
                 if self.place == Place::Oclgrind {
                     // The first call is by far the largest.

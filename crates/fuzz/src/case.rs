@@ -54,6 +54,11 @@ impl Case {
         self.schedule.insert(0, Term::Apply("unoptimized".into(), Vec::new()));
     }
 
+    /// Traces every function, and has the trace checked too.
+    pub fn trace(&mut self) {
+        self.schedule.insert(0, Term::Apply("traced".into(), Vec::new()));
+    }
+
     /// Leaves the schedule to the autoscheduler, with estimates that have nothing to do with the
     /// calls. One case in four keeps its directives, so that only the rest is left to it.
     pub fn autoschedule(&mut self, seed: u64) {
@@ -77,7 +82,7 @@ impl Case {
         let is_query = |method: &&str| ["update", "dim", "extent", "min"].contains(method);
         let terms = self.schedule.iter().flat_map(Term::walk);
         let names = terms.filter_map(|term| match term.head() {
-            "target" | "unoptimized" => Some(term.to_string()),
+            "target" | "unoptimized" | "traced" => Some(term.to_string()),
             choice if choice.starts_with(char::is_uppercase) => Some(choice.into()),
             head => head.strip_prefix('.').filter(|method| !is_query(method)).map(Into::into),
         });

@@ -3,9 +3,12 @@
 use crate::buffers::{Guarded, Region, layout};
 use crate::build::Scope;
 use crate::term::Term;
+use crate::traced::Log;
 use crate::{Case, Malformed, Result};
 use oxyhalide::{Call, Dim, Error, ErrorKind, Guard, Kernel, Pipeline};
 use std::collections::BTreeMap;
+use std::mem::take;
+use std::sync::{Arc, Mutex};
 
 /// How a case went.
 #[derive(Clone, Debug, PartialEq)]
@@ -146,6 +149,8 @@ impl Settings<'_> {
 struct Kernels {
     compiled: Kernel,
     oracle: Kernel,
+    /// Of the latest call, if the case is traced.
+    log: Option<Arc<Mutex<Log>>>,
 }
 
 impl Kernels {
@@ -161,8 +166,17 @@ impl Kernels {
         let evaluator = scheduled.target.clone().with_evaluator();
         let oracle = Pipeline::new(&reference.outputs).compile(&evaluator)?;
         oxyhalide_codegen::llvm::set_optimizing(!scheduled.is_unoptimized);
-        let compiled = Pipeline::new(&scheduled.outputs).compile(&scheduled.target)?;
-        Ok(Kernels { compiled, oracle })
+        let (pipeline, target) = (Pipeline::new(&scheduled.outputs), &scheduled.target);
+        let log = scheduled.is_traced.then(Arc::<Mutex<Log>>::default);
+        let outputs: Vec<String> = scheduled.outputs.iter().map(|f| f.name().into()).collect();
+        let compiled = match log.clone() {
+            Some(log) => pipeline.compile_traced(target, move |event| {
+                log.lock().expect("no handler panics").add(event, &outputs);
+                Ok(())
+            })?,
+            None => pipeline.compile(target)?,
+        };
+        Ok(Kernels { compiled, oracle, log })
     }
 
     fn compare(&self, settings: &Settings) -> Checked<()> {
@@ -187,6 +201,7 @@ impl Kernels {
             Ok(outcome.map(|()| outputs))
         };
         let actual = run(&self.compiled, &inputs)?;
+        let log = self.log.as_ref().map(|log| take(&mut *log.lock().expect("no handler panics")));
         let inputs = self.inhabited(settings, inputs)?;
         let (actual, expected) = match (actual, run(&self.oracle, &inputs)?) {
             (Ok(actual), Ok(expected)) => (actual, expected),
@@ -205,6 +220,16 @@ impl Kernels {
         for ((actual, name), (expected, _)) in actual.iter().zip(&expected) {
             if let Some(difference) = actual.difference(expected)? {
                 return Err(Verdict::Failed(format!("wrong value: {name} {difference}")));
+            }
+        }
+        // Threads report in any order.
+        if let Some(log) = log.filter(|_| settings.number("threads", 1).is_ok_and(|n| n == 1)) {
+            let funcs = self.compiled.outputs().iter();
+            let elements = funcs.flat_map(|f| (0..f.types().len()).map(move |at| (f.name(), at)));
+            for ((name, element), (buffer, _)) in elements.zip(&actual) {
+                if let Some(fault) = log.fault(name, element, &buffer.view()?) {
+                    return Err(Verdict::Failed(format!("wrong trace: {fault}")));
+                }
             }
         }
         Ok(())

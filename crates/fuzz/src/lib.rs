@@ -18,6 +18,7 @@ mod place;
 mod saved;
 mod shrink;
 mod term;
+mod traced;
 mod worker;
 
 pub use campaign::{Campaign, Failure, Tally};

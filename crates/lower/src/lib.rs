@@ -17,6 +17,7 @@ mod region;
 pub mod schedule;
 mod stage_regions;
 mod survey;
+pub mod trace;
 mod tree;
 
 pub use error::{Check, LowerError, LowerErrorKind, ShapeField};
@@ -92,7 +93,8 @@ fn run_passes(
         Stmt::For(l) if l.kind == LoopKind::Vectorized => _ = cx.lane_vars.insert(l.var),
         _ => {}
     });
-    let body = passes::vectorize(&mut cx.ir, body, machine);
+    let tracer = schedule.trace.as_ref().map(|trace| trace.host);
+    let body = passes::vectorize(&mut cx.ir, body, machine, tracer);
     let body = checked(cx, body, Form::Vectorized);
     let improvements = [
         passes::regroup,

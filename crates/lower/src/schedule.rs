@@ -5,6 +5,7 @@
 //! break a dependence. Lowering checks what depends on other functions: sites and extents.
 
 use crate::algorithm::Loc;
+use crate::trace::Trace;
 use oxyhalide_ir::{ExprId, FuncId, HostId, Source};
 
 #[derive(Clone, Debug, Default, Hash)]
@@ -13,6 +14,7 @@ pub struct Schedule {
     pub funcs: Vec<FuncSchedule>,
     /// Indexed by `LoopName`.
     pub loop_names: Vec<String>,
+    pub trace: Option<Trace>,
 }
 
 /// The user's variable that names a loop. It is the same in every stage that uses that variable.
@@ -32,6 +34,8 @@ pub struct FuncSchedule {
     pub storage_order: Vec<usize>,
     pub memory: Memory,
     pub memoize: Option<Memoize>,
+    /// `debug_to_file`: a call after each production, with its values (see `ExternStage`).
+    pub dump: Option<(HostId, Loc)>,
     /// May be computed at the same time as neighbours that it neither reads nor is read by.
     pub asynchronous: bool,
     /// One for each of the function's stages.

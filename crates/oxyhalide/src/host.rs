@@ -2,6 +2,7 @@
 
 use crate::compile::template::{Piece, Template, fill};
 use crate::externs::StageCallback;
+use crate::trace::{Dumper, Tracer};
 use crate::{Error, ErrorKind, ExternFn, Location, Result, Type};
 use std::io::Write;
 use std::sync::Arc;
@@ -20,6 +21,8 @@ pub(crate) enum Host {
     /// The two halves of `Memoize`, which the caller of the kernel supplies.
     MemoLookup(Memoized),
     MemoInsert(Memoized),
+    Trace(Arc<Tracer>),
+    Dump(Arc<Dumper>),
 }
 
 /// How to read the arguments of a memoized function's calls.
@@ -114,6 +117,8 @@ impl Host {
             Host::Call(function) => function.name(),
             Host::Stage(stage) => &stage.name,
             Host::MemoLookup(_) | Host::MemoInsert(_) => "memoize",
+            Host::Trace(_) => "trace",
+            Host::Dump(_) => "debug_to_file",
         }
     }
 
@@ -122,7 +127,7 @@ impl Host {
         match self {
             Host::Print(message) | Host::Require(message) => Some(Arc::as_ptr(message).addr()),
             Host::Call(function) => Some(function.identity()),
-            Host::Stage(_) | Host::MemoLookup(_) | Host::MemoInsert(_) => None,
+            _ => None,
         }
     }
 
@@ -136,31 +141,36 @@ impl Host {
     ///
     /// # Safety
     ///
-    /// The buffers of an extern stage must be valid as `args` describes them, and its outputs must
-    /// not be in use elsewhere during the call.
+    /// The buffers of an extern stage or a dump must be valid as `args` describes them, and outputs
+    /// must not be in use elsewhere during the call.
     pub unsafe fn call(&self, args: &[u64]) -> Result<u64> {
         match self {
             Host::Print(message) => {
                 let line = fill(&message.template(), args, &[]);
-                match &message.handler {
-                    Some(handler) => {
-                        guarded("the print handler", &message.at, || {
-                            handler(&line);
-                            Ok::<_, Error>(())
-                        })?;
-                    }
-                    // A closed standard output is no reason to fail the run.
-                    None => drop(writeln!(std::io::stdout(), "{line}")),
-                }
-                Ok(0)
+                print_line(message.handler.as_ref(), &line, &message.at).map(|()| 0)
             }
             Host::Require(message) => Err(message.failure().error(args, &[])),
             Host::Call(function) => function.run(args),
             // SAFETY: our caller's promise.
             Host::Stage(stage) => unsafe { stage.run(args) }.map(|()| 0),
             Host::MemoLookup(_) | Host::MemoInsert(_) => Ok(0),
+            Host::Trace(tracer) => tracer.report(args).map(|()| 0),
+            // SAFETY: our caller's promise.
+            Host::Dump(dumper) => unsafe { dumper.write(args) }.map(|()| 0),
         }
     }
+}
+
+pub(crate) fn print_line(handler: Option<&PrintHandler>, line: &str, at: &Location) -> Result<()> {
+    let Some(handler) = handler else {
+        // A closed standard output is no reason to fail the run.
+        _ = writeln!(std::io::stdout(), "{line}");
+        return Ok(());
+    };
+    guarded("the print handler", at, || {
+        handler(line);
+        Ok::<_, Error>(())
+    })
 }
 
 /// Runs the user's code, and turns its failure or panic into an error.

@@ -52,6 +52,7 @@ mod shared;
 mod source;
 mod sticky;
 mod target;
+mod trace;
 mod var;
 
 pub use argument::Argument;
@@ -90,6 +91,7 @@ pub use shape::{Dimension, OutputBuffer};
 pub use source::Source;
 pub use sticky::attempt;
 pub use target::Target;
+pub use trace::{TraceEvent, TraceKind};
 pub use var::{LoopVar, Var, vars};
 
 /// For the project's own tests. It takes types of the inner crates, and may change in any release.
@@ -104,6 +106,7 @@ pub mod unstable {
 #[doc = include_str!("../../../docs/tutorial.md")]
 #[doc = include_str!("../../../docs/schedules.md")]
 #[doc = include_str!("../../../docs/autoscheduler.md")]
+#[doc = include_str!("../../../docs/tracing.md")]
 #[doc = include_str!("../../../docs/errors.md")]
 #[doc = include_str!("../../../docs/gpu.md")]
 struct Manual;

@@ -5,7 +5,9 @@ use crate::host::{Host, PrintHandler};
 use crate::ops::{effect, message};
 use crate::shared::lock;
 use crate::sticky::Sticky;
-use crate::{Error, Expr, Func, ImageParam, List, Location, Param, Result, Type};
+use crate::trace::{TraceHandler, Traced};
+use crate::{Error, Expr, ExternError, Func, ImageParam, Kernel, List, Location, Param, Result};
+use crate::{Target, TraceEvent, Type};
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
@@ -19,6 +21,7 @@ struct Inner {
     error: Sticky,
     requirements: Mutex<Vec<Expr>>,
     print_handler: Mutex<Option<PrintHandler>>,
+    trace_handler: Mutex<Option<TraceHandler>>,
     /// Keeps alive the arguments of a loaded pipeline that only constraints mention.
     kept: Mutex<Vec<Expr>>,
 }
@@ -28,8 +31,16 @@ impl Pipeline {
     #[track_caller]
     pub fn new(outputs: impl List<Func>) -> Pipeline {
         let (outputs, at) = (outputs.into_vec(), Location::caller());
-        let (error, requirements, print_handler, kept) = Default::default();
-        Pipeline(Arc::new(Inner { outputs, at, error, requirements, print_handler, kept }))
+        let (error, requirements, print_handler, trace_handler, kept) = Default::default();
+        Pipeline(Arc::new(Inner {
+            outputs,
+            at,
+            error,
+            requirements,
+            print_handler,
+            trace_handler,
+            kept,
+        }))
     }
 
     /// The functions whose values the caller receives.
@@ -63,6 +74,32 @@ impl Pipeline {
     pub fn on_print(&self, handler: impl Fn(&str) + Send + Sync + 'static) -> &Self {
         *lock(&self.0.print_handler) = Some(Arc::new(handler));
         self
+    }
+
+    /// Sends each event that is traced to `handler` rather than printing it, in whatever is
+    /// compiled from now on. It runs on the thread that made the event, which waits for it. If it
+    /// fails or panics, so does the call, with an error.
+    pub fn on_trace(
+        &self,
+        handler: impl Fn(&TraceEvent) -> Result<(), ExternError> + Send + Sync + 'static,
+    ) -> &Self {
+        *lock(&self.0.trace_handler) = Some(Arc::new(handler));
+        self
+    }
+
+    /// Compiles a kernel that traces everything, and sends its events to `handler` as
+    /// [`on_trace`](Self::on_trace) would. The pipeline and its functions stay as they are.
+    #[track_caller]
+    pub fn compile_traced(
+        &self,
+        target: &Target,
+        handler: impl Fn(&TraceEvent) -> Result<(), ExternError> + Send + Sync + 'static,
+    ) -> Result<Kernel> {
+        let (copy, mut target) = (Pipeline::new(self.outputs()), target.clone());
+        *lock(&copy.0.requirements) = self.requirements()?;
+        *lock(&copy.0.print_handler) = self.print_handler();
+        target.traced = target.traced.and(Traced::ALL);
+        copy.on_trace(handler).compile(&target)
     }
 
     /// Every function that the outputs need, each before those that call it. Wrappers and clones
@@ -99,6 +136,10 @@ impl Pipeline {
 
     pub(crate) fn print_handler(&self) -> Option<PrintHandler> {
         lock(&self.0.print_handler).clone()
+    }
+
+    pub(crate) fn trace_handler(&self) -> Option<TraceHandler> {
+        lock(&self.0.trace_handler).clone()
     }
 }
 

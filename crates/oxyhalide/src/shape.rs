@@ -8,6 +8,7 @@ use crate::shared::{identity, lock, next_id};
 use crate::sticky::Sticky;
 use crate::{AnyBuffer, Expr, Location, Result, Type};
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, Weak};
 
 /// A buffer argument, input or output.
@@ -25,6 +26,7 @@ pub(crate) struct ImageData {
     pub dims: Mutex<Vec<DimRules>>,
     pub buffer: Mutex<Option<Arc<AnyBuffer>>>,
     pub wrappers: Wrappers,
+    pub is_traced: AtomicBool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,8 +65,20 @@ impl Image {
             innermost.required[Field::Stride as usize] = Some(Constraint::new(&Expr::from(1), id));
         }
         let (name, at, dims) = (name.to_owned(), Location::caller(), Mutex::new(dims));
-        let (buffer, wrappers) = Default::default();
-        Image(Arc::new(ImageData { id, name, ty, rank, role, at, error, dims, buffer, wrappers }))
+        let (buffer, wrappers, is_traced) = Default::default();
+        Image(Arc::new(ImageData {
+            id,
+            name,
+            ty,
+            rank,
+            role,
+            at,
+            error,
+            dims,
+            buffer,
+            wrappers,
+            is_traced,
+        }))
     }
 
     pub fn id(&self) -> u64 {

@@ -104,7 +104,7 @@ functions! {
     LLVMPrintModuleToString(Ref) -> Message;
     LLVMWriteBitcodeToMemoryBuffer(Ref) -> Ref;
 
-    LLVMSetTargetMachineAsmVerbose(Ref, c_int);
+    LLVMSetTargetMachineAsmVerbosity(Ref, c_int);
 
     LLVMLinkModules2(Ref, Ref) -> c_int;
     LLVMGetFirstFunction(Ref) -> Ref;

@@ -181,7 +181,7 @@ pub(super) unsafe fn write(
             }
             Emit::Bitcode => buffer = (api.LLVMWriteBitcodeToMemoryBuffer)(module),
             Emit::Object | Emit::Assembly | Emit::AnnotatedAssembly => {
-                (api.LLVMSetTargetMachineAsmVerbose)(
+                (api.LLVMSetTargetMachineAsmVerbosity)(
                     machine,
                     (emit == Emit::AnnotatedAssembly).into(),
                 );

@@ -24,6 +24,8 @@ pub(crate) struct Scope {
     pub regroups_floats: bool,
     /// Whether LLVM is to leave the code as lowering wrote it, which is several times quicker.
     pub is_unoptimized: bool,
+    /// Whether everything is traced, which must change no result.
+    pub is_traced: bool,
     /// Whether a read outside an input gives some number rather than an error. The evaluator makes
     /// reads that the compiler proves not to matter, such as those of `a(x) - a(x)`.
     pub extends_inputs: bool,
@@ -45,6 +47,10 @@ impl Scope {
             }
             ("unoptimized", []) => {
                 self.is_unoptimized = true;
+                Ok(())
+            }
+            ("traced", []) => {
+                self.is_traced = true;
                 Ok(())
             }
             ("autoschedule", [threads, extents @ ..]) => {

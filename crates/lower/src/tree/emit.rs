@@ -14,6 +14,7 @@ impl Tree<'_, '_> {
         let stored = self.stored_apart();
         self.outliving = stored.values().flatten().copied().collect();
         let body = self.level_body(ROOT, &stored)?;
+        let body = self.traced_pipeline(body);
         let mut done = ExprMap::default();
         Ok(body
             .map_exprs(&mut self.cx.ir, &mut |ir, e| ir.rewrite(e, &mut done, &mut kept_promise)))
@@ -43,7 +44,8 @@ impl Tree<'_, '_> {
         }
         let body = self.with_stop_flags(level, Stmt::block(parts));
         let body = self.with_productions(level, body, stored)?;
-        let mut body = self.with_indirect_prefetches(level, body);
+        let body = self.with_indirect_prefetches(level, body);
+        let mut body = self.traced_windows(level, body)?;
         for &id in stored.get(&level).into_iter().flatten() {
             body = self.allocate(id, body);
         }
@@ -62,6 +64,12 @@ impl Tree<'_, '_> {
     fn emit_loop(&mut self, level: LevelId, stored: &StoredAt) -> Result<Stmt, LowerError> {
         let counter = self[level].counter.expect("only loops are children");
         let (body, exit) = (self.level_body(level, stored)?, self.exit_test(level));
+        let body = match (counter.kind, self[level].owners.first()) {
+            (LoopKind::Parallel, Some(&(nest, _))) => {
+                self.traced_task(self[nest].instance, self.cx.ir.var(counter.var), body)?
+            }
+            _ => body,
+        };
         let peels = self.holds_no_serial_loop(level) || self.slides_from_within(level);
         let independent = self.is_independent(level);
         let ir = &mut self.cx.ir;
@@ -141,29 +149,34 @@ impl Tree<'_, '_> {
             .enumerate()
             .flat_map(|(b, batch)| members(batch).into_iter().map(move |id| (id, b)))
             .collect();
-        let mut frees = vec![Vec::new(); batches.len()];
-        for id in batches
-            .iter()
-            .flat_map(|batch| members(batch))
-            .filter(|&id| self.allocated_at(id) == Some(level))
-        {
+        // What follows each batch, and then what follows `rest`.
+        let mut endings = vec![Vec::new(); batches.len() + 1];
+        for id in batches.iter().flat_map(|batch| members(batch)) {
             let uses = self[id]
                 .readers
                 .iter()
                 .map(|&reader| Some(batch_of[&self.computed_by(reader, level)?]));
-            if let Some(last) =
-                uses.collect::<Option<Vec<_>>>().and_then(|uses| uses.into_iter().max())
-            {
+            let last = uses.collect::<Option<Vec<_>>>().and_then(|uses| uses.into_iter().max());
+            endings[last.unwrap_or(batches.len())].push(self.trace_last_use(id)?);
+            if let Some(last) = last.filter(|_| self.allocated_at(id) == Some(level)) {
                 let layouts = self[id].storage.iter().flat_map(|storage| &storage.layouts);
-                frees[last].extend(layouts.map(|layout| Stmt::Free(layout.buf)));
+                endings[last].extend(layouts.map(|layout| Stmt::Free(layout.buf)));
             }
         }
-        let mut body = rest;
-        for (batch, frees) in batches.iter().zip(frees).rev() {
+        let mut body = Stmt::block([rest].into_iter().chain(endings.pop().unwrap_or_default()));
+        for (batch, ending) in batches.iter().zip(endings).rev() {
+            let mut tasks = Vec::new();
+            for (production, number) in batch.iter().zip(0..) {
+                let (task, number) = (self.produce(production, stored)?, self.cx.ir.index(number));
+                tasks.push(match batch.len() {
+                    1 => task,
+                    _ => self.traced_task(production.instances[0], number, task)?,
+                });
+            }
+            let tasks = fork(&mut self.cx.ir, tasks);
             let tasks =
-                batch.iter().map(|p| self.produce(p, stored)).collect::<Result<Vec<_>, _>>()?;
-            body =
-                Stmt::block([fork(&mut self.cx.ir, tasks)].into_iter().chain(frees).chain([body]));
+                members(batch).into_iter().try_fold(tasks, |s, id| self.traced_use(id, s))?;
+            body = Stmt::block([tasks].into_iter().chain(ending).chain([body]));
             for id in members(batch) {
                 if self.allocated_at(id) == Some(level) {
                     body = self.allocate(id, body);
@@ -230,7 +243,8 @@ impl Tree<'_, '_> {
         }
         for &id in &production.instances {
             let marked = Stmt::Produce { func: self[id].func, body: Box::new(body) };
-            body = Stmt::block(self[id].checks.iter().cloned().chain([marked]));
+            let (marked, dump) = (self.traced_production(id, marked)?, self.dump(id)?);
+            body = Stmt::block(self[id].checks.iter().cloned().chain([marked, dump]));
         }
         Ok(body)
     }

@@ -1,9 +1,12 @@
-//! The host calls that stand for whole regions: extern stages, and the cache of `memoize`.
+//! The host calls that stand for whole regions: extern stages, the cache of `memoize`, and
+//! `debug_to_file`.
 
 use super::storage::Layout;
 use super::{InstanceId, NestId, Tree};
 use crate::LowerError;
 use crate::algorithm::ExternStage;
+use crate::context::Context;
+use crate::prepare::Plan;
 use crate::region::{self, Region};
 use oxyhalide_ir::interval::Interval;
 use oxyhalide_ir::{ExprId, HostId, Ir, Op, Scalar, Source, Stmt};
@@ -49,6 +52,36 @@ impl Tree<'_, '_> {
         let insert = Stmt::Evaluate(host_call(ir, memoize.insert, Scalar::I32, when, &args));
         let missing = ir.not(found);
         Ok(Stmt::when(ir, missing, Stmt::block([compute, insert])))
+    }
+
+    /// Hands over what an instance has just computed, if `debug_to_file` asks for it.
+    pub(super) fn dump(&mut self, id: InstanceId) -> Result<Stmt, LowerError> {
+        let (func, level) = (self[id].func, self[id].level);
+        let Some((host, at)) = self.cx.schedule.func(func).dump else { return Ok(Stmt::default()) };
+        if self.is_on_device(level) {
+            let name = self.cx.name(func);
+            let message =
+                format!("`{name}` is computed within GPU loops, which cannot write a file");
+            return Err(LowerError::schedule(at, message, "compute it with `compute_root`"));
+        }
+        let stages = self.required(id, level)?;
+        let (region, ir) = (&stages[stages.len() - 1].0, &mut self.cx.ir);
+        let storage = self.instances[id.0].storage.as_ref().expect("every instance is laid out");
+        let args = describe(ir, &storage.layouts, region);
+        let when = region::is_inhabited(ir, region.iter().copied());
+        Ok(Stmt::Evaluate(host_call(ir, host, Scalar::I32, when, &args)))
+    }
+}
+
+pub(super) fn refuse_inlined_dumps(cx: &Context, plan: &Plan) -> Result<(), LowerError> {
+    let mut inlined = cx.func_ids().filter(|&id| plan.func(id).inlined);
+    match inlined.find_map(|id| Some((cx.name(id), cx.schedule.func(id).dump?.1))) {
+        Some((name, at)) => Err(LowerError::schedule(
+            at,
+            format!("`{name}` is inlined, so it has no values to write to a file"),
+            "store it with `compute_root`",
+        )),
+        None => Ok(()),
     }
 }
 

@@ -38,35 +38,40 @@ impl Tree<'_, '_> {
         let ir = &mut self.cx.ir;
         let mut at =
             Substitution::new(ir, self.nests[nest.0].coordinates.iter().map(|c| (c.var, c.value)));
+        stage.map_exprs(|e| at.apply(ir, e));
         let mut done = ExprMap::default();
-        stage.map_exprs(|e| {
-            let e = at.apply(ir, e);
-            flatten(ir, e, &layouts, wanted, &mut done)
-        });
+        let mut flat = |ir: &mut Ir, e| flatten(ir, e, &layouts, wanted, &mut done);
+        let reports = self.access_reports(nest, &stage, &mut flat)?;
+        let (sharing, ir) = (self.sharing(nest), &mut self.cx.ir);
+        stage.map_exprs(|e| flat(ir, e));
         let own = layouts[&Source::Func(id.func)].iter().zip(&stage.values);
         let stores = own.filter_map(|(layout, value)| {
             Some(Store::new(layout.buf, layout.index(ir, &stage.args), (*value)?))
         });
-        let stores: Vec<Store> = stores.collect();
-        let mut body = if stores.is_empty() {
-            Stmt::default()
-        } else {
-            Stmt::Store { stores, sharing: self.sharing(nest) }
+        let mut stores: Vec<Store> = stores.collect();
+        let mut body = match stores.first_mut() {
+            None => Stmt::default(),
+            Some(first) => {
+                let before = reports.before.ahead_of(ir, &mut first.value);
+                Stmt::block([before, Stmt::Store { stores, sharing }, reports.after])
+            }
         };
-        let ir = &mut self.cx.ir;
-        if let Some(predicate) = stage.predicate {
+        if let Some(mut predicate) = stage.predicate {
+            let before = reports.predicate.ahead_of(ir, &mut predicate);
             // A condition on coordinates alone is worth a loop of its own.
             let predicate = if ir.is_pure(predicate) { ir.likely(predicate) } else { predicate };
-            body = Stmt::when(ir, predicate, body);
+            body = Stmt::block([before, Stmt::when(ir, predicate, body)]);
         }
-        if let Some((flag, stop)) = flag.zip(stage.stop) {
+        if let Some((flag, mut stop)) = flag.zip(stage.stop) {
+            let before = reports.stop.ahead_of(ir, &mut stop);
             let (going, go_on) =
                 (ir.intern(Op::Load(flag.buf), Scalar::Bool, &[flag.index]), ir.not(stop));
             let update = match ir.has_effects(stop) {
                 true => Stmt::when(ir, going, Store { value: go_on, ..flag }.into()),
                 false => Store { value: ir.and(going, go_on), ..flag }.into(),
             };
-            body = Stmt::block([update, Stmt::when(ir, going, body)]);
+            body =
+                Stmt::block([Stmt::when(ir, going, before), update, Stmt::when(ir, going, body)]);
         }
         let guards = self[nest].leaf_guards.clone();
         Ok(self.guarded(&guards, body))

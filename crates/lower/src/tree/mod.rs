@@ -23,6 +23,7 @@ mod sites;
 mod slide;
 mod stop;
 mod storage;
+mod trace;
 
 use crate::LowerError;
 use crate::context::Context;
@@ -51,6 +52,7 @@ pub(crate) fn build(
     plan: &Plan,
     needed: &Needed,
 ) -> Result<LoopNest, LowerError> {
+    hosts::refuse_inlined_dumps(cx, plan)?;
     let mut tree = Tree::new(cx, plan, needed);
     for group in order::groups(tree.cx, plan)?.iter().rev() {
         tree.place(group)?;

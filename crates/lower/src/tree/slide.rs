@@ -52,6 +52,7 @@ impl Tree<'_, '_> {
         let stored = self.storage_site(id, site, level)?;
         let readers = self[id].readers.iter().map(|&reader| self[reader].stage.func);
         if schedule.memoize.is_some()
+            || schedule.dump.is_some()
             || readers.chain([func]).any(|f| self.plan.func(f).external.is_some())
         {
             return Ok(Vec::new());

@@ -1,7 +1,8 @@
 //! Where an instance is stored and how its coordinates map to a flat buffer, with storage folding.
 
-use super::{InstanceId, LevelId, Tree};
+use super::{InstanceId, LevelId, ROOT, Tree};
 use crate::limits::MAX_ALLOCATION_BYTES;
+use crate::region::Region;
 use crate::schedule::{LoopKind, Memory};
 use crate::{Check, LowerError};
 use oxyhalide_ir::interval::Interval;
@@ -14,6 +15,10 @@ const CACHE_LINE_BYTES: i64 = 64;
 const PAGE_BYTES: i64 = 4096;
 
 pub(super) struct Storage {
+    /// Values last for one iteration of this. `hoist_storage` may allocate further out.
+    pub level: LevelId,
+    /// The coordinates that it is for.
+    pub region: Region,
     /// One for each tuple element.
     pub layouts: Vec<Layout>,
     /// An output has none.
@@ -89,7 +94,8 @@ impl Tree<'_, '_> {
         let (types, schedule) = (&self.cx.program.func(func).types, self.cx.schedule.func(func));
         if let Some(first) = self.plan.func(func).output {
             let layouts = (first..first + types.len()).map(|image| self.image_layout(image));
-            return Ok(Storage { layouts: layouts.collect(), allocation: None });
+            let (layouts, region) = (layouts.collect(), self.plan.given[first].clone());
+            return Ok(Storage { level: ROOT, region, layouts, allocation: None });
         }
         let level =
             self[id].slide.and_then(|(slid, _)| self[slid].parent).unwrap_or(self[id].level);
@@ -137,7 +143,7 @@ impl Tree<'_, '_> {
         self.cx.buffer_owners.extend(layouts.iter().map(|layout| (layout.buf, func)));
         let mut allocation = Allocation { level, extents, size, checks };
         self.hoist(id, &mut allocation, bytes)?;
-        Ok(Storage { layouts, allocation: Some(allocation) })
+        Ok(Storage { level, region: touched, layouts, allocation: Some(allocation) })
     }
 
     /// How many coordinates of a dimension are stored, inside `inner_size` elements of the others.

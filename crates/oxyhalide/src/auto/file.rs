@@ -73,7 +73,7 @@ impl Schedule {
     /// Writes [`serialize`](Self::serialize)'s text to a file, which is replaced only once all of
     /// it has been written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        replace_file(path.as_ref(), &self.serialize())
+        replace_file(path.as_ref(), self.serialize())
     }
 
     /// The schedule that [`save`](Self::save) wrote.

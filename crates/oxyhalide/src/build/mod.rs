@@ -239,6 +239,7 @@ impl Variant {
     fn check(&self, name: &str, first: Option<&Variant>) -> Result<()> {
         let exported = &self.exported;
         check_inputs(name, exported, &self.function.inputs)?;
+        exported.refuse_watching("a kernel from a build script")?;
         if let Some(host) =
             exported.hosts.iter().find(|h| matches!(h, Host::Call(_) | Host::Stage(_)))
         {

@@ -150,7 +150,9 @@ unsafe extern \"C\" {{
                     |other: &Host| matches!(other, Host::MemoLookup(f) if f.func == func.func);
                 format!("Host::MemoInsert({})", all.iter().take_while(|h| !is_lookup(h)).count())
             }
-            Host::Call(_) | Host::Stage(_) => unreachable!("`Kernels::add` refuses externs"),
+            Host::Call(_) | Host::Stage(_) | Host::Trace(_) | Host::Dump(_) => {
+                unreachable!("`Kernels::add` refuses these")
+            }
         }
     }
 

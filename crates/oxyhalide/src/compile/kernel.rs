@@ -65,6 +65,9 @@ impl Pipeline {
         here(|| {
             target.check_runs_here()?;
             let exported = export_for(self, target)?;
+            if target.is_evaluator() {
+                exported.refuse_watching("the evaluator")?;
+            }
             let code = (!target.is_evaluator()).then(|| MachineCode::build(&exported, target));
             Ok(Kernel::new(exported, target, code.transpose()?.map(Arc::new), &Memos::default()))
         })

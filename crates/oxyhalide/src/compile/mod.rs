@@ -53,5 +53,8 @@ pub fn set_bundled_llvm(path: impl Into<PathBuf>) {
 
 pub(crate) fn export_for(pipeline: &Pipeline, target: &Target) -> Result<Exported> {
     let (fma, strict_float) = (target.has_fma(), target.is_strict_float());
-    export(pipeline, ExportOptions { fma, strict_float, is_unscheduled: false })
+    export(
+        pipeline,
+        ExportOptions { fma, strict_float, is_unscheduled: false, traced: target.traced },
+    )
 }

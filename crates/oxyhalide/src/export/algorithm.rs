@@ -14,11 +14,7 @@ use oxyhalide_lower::algorithm::{self as plain, ReductionVar};
 impl Exporter {
     pub(super) fn func(&mut self, found: &Found, is_output: bool) -> Result<()> {
         let func = &found.func;
-        let earlier = self.names.entry(func.name().to_owned()).or_default();
-        let name = match std::mem::replace(earlier, *earlier + 1) {
-            0 => func.name().to_owned(),
-            count => format!("{}${count}", func.name()),
-        };
+        let name = self.names.unique(func.name());
         let vars = func.vars().iter().map(|&var| self.var(var)).collect();
         let types: Vec<Scalar> = func.types().iter().map(|&ty| scalar(ty)).collect();
         let mut scope = Scope::of(found);

@@ -10,10 +10,12 @@ mod gather;
 mod halves;
 mod memo_key;
 mod schedule;
+mod trace;
 
 pub(crate) use gather::{Found, gather};
 
 use crate::host::{Host, PrintHandler};
+use crate::trace::Traced;
 use crate::{Error, ErrorKind, Func, ImageParam, Location, LoopVar, Param, Pipeline, Result};
 use crate::{Type, Var};
 use oxyhalide_ir::{FuncId, HostId, InputId, Scalar, VarId};
@@ -29,6 +31,8 @@ pub(crate) struct ExportOptions {
     pub strict_float: bool,
     /// Leaves out the schedule, wrappers included.
     pub is_unscheduled: bool,
+    /// What is traced of every function and image.
+    pub traced: Traced,
 }
 
 #[derive(Default)]
@@ -87,6 +91,7 @@ pub(crate) fn export(pipeline: &Pipeline, options: ExportOptions) -> Result<Expo
         }
     }
     exporter.constrain_arguments()?;
+    exporter.trace(pipeline, &found, options.traced);
     Ok(exporter.out)
 }
 
@@ -105,8 +110,21 @@ struct Exporter {
     rvars: FxHashMap<LoopVar, VarId>,
     hosts: FxHashMap<usize, HostId>,
     loop_names: FxHashMap<LoopVar, LoopName>,
-    /// How many functions have each name so far.
-    names: FxHashMap<String, usize>,
+    names: Names,
+}
+
+/// How many functions have each name so far.
+#[derive(Default)]
+struct Names(FxHashMap<String, usize>);
+
+impl Names {
+    fn unique(&mut self, name: &str) -> String {
+        let earlier = self.0.entry(name.to_owned()).or_default();
+        match std::mem::replace(earlier, *earlier + 1) {
+            0 => name.to_owned(),
+            count => format!("{name}${count}"),
+        }
+    }
 }
 
 impl Exporter {

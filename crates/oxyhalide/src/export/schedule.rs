@@ -35,6 +35,7 @@ impl Exporter {
                 MemoryType::GpuShared => plain::Memory::GpuShared,
             },
             memoize: memoize.transpose()?,
+            dump: plan.watch.dump.as_ref().map(|dump| self.dump(found, dump)).transpose()?,
             asynchronous: plan.asynchronous,
             stages: plan
                 .stages

@@ -184,7 +184,9 @@ impl Func {
 
     fn copy_from(&self, model: &Func) {
         self.mark_used(vec![model.clone()]);
-        let state = model.state().clone();
+        let mut state = model.state().clone();
+        // Two functions would overwrite each other's file.
+        state.plan.watch.dump = None;
         *self.state() = state;
         self.data.signature.get_or_init(|| (model.vars().to_vec(), model.types().to_vec()));
     }

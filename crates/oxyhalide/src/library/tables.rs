@@ -216,6 +216,7 @@ impl<'a> Source<'a> {
                 }
                 // Every look-up misses.
                 Host::MemoLookup(_) | Host::MemoInsert(_) => continue,
+                Host::Trace(_) | Host::Dump(_) => unreachable!("`Variant::new` refuses these"),
             };
             _ = writeln!(cases, "  if (oxy_id == {id}) {{ {body} }}");
         }

@@ -98,6 +98,7 @@ impl Variant {
                 "leave `{}` out of the target; a Rust program can have GPU kernels from its build script", backend.name());
         }
         let exported = export_for(pipeline, target)?;
+        exported.refuse_watching("a library for C")?;
         check_inputs(name, &exported, &inputs)?;
         let context = target.user_context.then(|| Slot {
             name: "__user_context".to_owned(),

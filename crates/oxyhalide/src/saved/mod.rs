@@ -43,7 +43,7 @@ impl Pipeline {
     /// it has been written.
     #[track_caller]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        replace_file(path.as_ref(), &self.serialize()?)
+        replace_file(path.as_ref(), self.serialize()?)
     }
 
     /// The pipeline that [`serialize`](Self::serialize) wrote. [`Loader`] has more choices.
@@ -57,12 +57,12 @@ impl Pipeline {
     }
 }
 
-/// Replaces the file only once all of the text has been written.
-pub(crate) fn replace_file(path: &Path, text: &str) -> Result<()> {
+/// Replaces the file only once all of the content has been written.
+pub(crate) fn replace_file(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let write = || {
         let folder = path.parent().unwrap_or(path);
         let mut file = tempfile::Builder::new().make_in(folder, |new| File::create_new(new))?;
-        file.write_all(text.as_bytes())?;
+        file.write_all(content.as_ref())?;
         file.persist(path).map(drop).map_err(io::Error::from)
     };
     write().map_err(|error| {

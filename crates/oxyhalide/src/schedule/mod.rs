@@ -19,6 +19,7 @@ pub use options::{MemoryType, Partition, TailStrategy};
 pub use stage::Stage;
 
 use crate::func::Definition;
+use crate::trace::Watch;
 use crate::{Expr, Location, Var};
 
 /// A function's schedule, with the meaning of `oxyhalide_lower::schedule::FuncSchedule`.
@@ -32,6 +33,7 @@ pub(crate) struct FuncPlan {
     pub memory: MemoryType,
     pub memoize: Option<Location>,
     pub asynchronous: bool,
+    pub watch: Watch,
     pub stages: Vec<StagePlan>,
 }
 

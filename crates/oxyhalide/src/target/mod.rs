@@ -3,6 +3,7 @@
 mod text;
 
 use crate::error::{listed, refuse};
+use crate::trace::Traced;
 use crate::{Backend, Error, Location, Result};
 use oxyhalide_codegen::cpu::{Cpu, Isa};
 use oxyhalide_codegen::device::Language;
@@ -35,6 +36,8 @@ pub struct Target {
     pub(crate) user_context: bool,
     /// A C library leaves the hooks for another to define.
     pub(crate) no_runtime: bool,
+    /// What is traced of every function and image.
+    pub(crate) traced: Traced,
 }
 
 impl Target {
@@ -43,6 +46,7 @@ impl Target {
         Target {
             cpu: Cpu::local(isa, native),
             gpu: None,
+            traced: Traced::default(),
             strict_float,
             evaluator,
             profile: false,

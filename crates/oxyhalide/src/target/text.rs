@@ -2,6 +2,7 @@
 
 use super::Target;
 use crate::error::listed;
+use crate::trace::Traced;
 use crate::{Backend, Error, ErrorKind, Location, Result};
 use oxyhalide_codegen::cpu::{Cpu, Family, Isa, System};
 use std::fmt;
@@ -15,6 +16,7 @@ enum Meaning {
     Bits(u32),
     On(System),
     Gpu(Backend),
+    Trace(Traced),
     StrictFloat,
     Evaluator,
     Profile,
@@ -62,6 +64,11 @@ const NAMES: &[(&str, Meaning)] = &[
     ("wasm_bulk_memory", AtLeast(Isa::Wasm)),
     ("cuda", Gpu(Backend::Cuda)),
     ("opencl", Gpu(Backend::OpenCl)),
+    ("trace_loads", Trace(Traced::LOADS)),
+    ("trace_stores", Trace(Traced::STORES)),
+    ("trace_realizations", Trace(Traced::REALIZATIONS)),
+    ("trace_all", Trace(Traced::ALL)),
+    ("trace_pipeline", Trace(Traced::PIPELINE)),
     ("cl_doubles", Nothing),
     ("cl_half", Nothing),
     ("cl_atomics64", Nothing),
@@ -145,6 +152,9 @@ impl FromStr for Target {
                         .into(),
                 ));
             }
+            if let Trace(more) = meaning {
+                target.traced = target.traced.and(more);
+            }
             says_host |= meaning == Host;
             target.strict_float |= meaning == StrictFloat;
             target.evaluator |= meaning == Evaluator;
@@ -186,7 +196,9 @@ impl fmt::Display for Target {
             (self.evaluator, Evaluator),
             (self.profile, Profile),
         ];
-        let rest = rest.into_iter().filter_map(|(has, meaning)| name_of(meaning).filter(|_| has));
+        let traces = [Traced::LOADS, Traced::STORES, Traced::REALIZATIONS, Traced::PIPELINE];
+        let rest = rest.into_iter().chain(traces.map(|kind| (self.traced.has(kind), Trace(kind))));
+        let rest = rest.filter_map(|(has, meaning)| name_of(meaning).filter(|_| has));
         f.pad(&rest.fold(start, |text, name| text + "-" + name))
     }
 }

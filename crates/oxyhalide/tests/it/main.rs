@@ -16,4 +16,5 @@ mod saved;
 mod schedules;
 mod support;
 mod targets;
+mod tracing;
 mod walks;

@@ -10,21 +10,29 @@ mod widen;
 
 use crate::Machine;
 use oxyhalide_ir::{
-    BinOp, BufId, ExprId, ExprMap, Ir, Loop, LoopKind, Op, Scalar, Sharing, Stmt, Store,
+    BinOp, BufId, ExprId, ExprMap, HostId, Ir, Loop, LoopKind, Op, Scalar, Sharing, Stmt, Store,
     Substitution, VarId,
 };
 use widen::Widener;
 
-pub(crate) fn vectorize(ir: &mut Ir, stmt: Stmt, machine: &Machine) -> Stmt {
+/// `tracer` is the host call that takes the reports of `crate::trace`.
+pub(crate) fn vectorize(
+    ir: &mut Ir,
+    stmt: Stmt,
+    machine: &Machine,
+    tracer: Option<HostId>,
+) -> Stmt {
     match stmt {
         Stmt::For(l) if l.kind == LoopKind::Vectorized && machine.vector_bytes == 0 => {
-            Loop { kind: LoopKind::Serial, body: vectorize(ir, l.body, machine), ..*l }.finish(ir)
+            Loop { kind: LoopKind::Serial, body: vectorize(ir, l.body, machine, tracer), ..*l }
+                .finish(ir)
         }
         Stmt::For(l) if l.kind == LoopKind::Vectorized => {
             let lanes = Lanes::default().within(ir, &l);
-            Vectorizer { machine, lanes, mask: None, widener: None }.or_one_by_one(ir, &l.body)
+            Vectorizer { machine, tracer, lanes, mask: None, widener: None }
+                .or_one_by_one(ir, &l.body)
         }
-        other => other.map_children(ir, |ir, child| vectorize(ir, child, machine)),
+        other => other.map_children(ir, |ir, child| vectorize(ir, child, machine, tracer)),
     }
 }
 
@@ -72,6 +80,7 @@ impl Lanes {
 
 struct Vectorizer<'a> {
     machine: &'a Machine,
+    tracer: Option<HostId>,
     lanes: Lanes,
     /// The lanes that are active, as a condition on the lane variables.
     mask: Option<ExprId>,
@@ -80,7 +89,7 @@ struct Vectorizer<'a> {
 
 impl<'a> Vectorizer<'a> {
     fn nested(&self, lanes: Lanes, mask: Option<ExprId>) -> Vectorizer<'a> {
-        Vectorizer { machine: self.machine, lanes, mask, widener: None }
+        Vectorizer { machine: self.machine, tracer: self.tracer, lanes, mask, widener: None }
     }
 
     fn widener(&mut self) -> &mut Widener {
@@ -93,7 +102,7 @@ impl<'a> Vectorizer<'a> {
     }
 
     fn one_by_one(&self, ir: &mut Ir, stmt: &Stmt) -> Stmt {
-        let body = vectorize(ir, stmt.clone(), self.machine);
+        let body = vectorize(ir, stmt.clone(), self.machine, self.tracer);
         let body = match self.mask {
             Some(mask) => Stmt::when(ir, mask, body),
             None => body,
@@ -106,6 +115,11 @@ impl<'a> Vectorizer<'a> {
     /// Nothing if the statement has to run one lane at a time. Under a mask, its neighbours then do
     /// too, in one loop.
     fn stmt(&mut self, ir: &mut Ir, stmt: &Stmt) -> Option<Stmt> {
+        if let Stmt::Evaluate(call) = *stmt
+            && self.tracer.is_some_and(|tracer| ir.op(call) == Op::Host(tracer))
+        {
+            return Some(self.report(ir, call));
+        }
         let own = stmt.own_exprs();
         if own.iter().any(|&e| ir.has_effects(e)) {
             return None;
@@ -139,6 +153,18 @@ impl<'a> Vectorizer<'a> {
                 .ok()?,
             _ => return None,
         })
+    }
+
+    /// One event for all the active lanes, which leaves the statements around it as vectors.
+    fn report(&self, ir: &mut Ir, call: ExprId) -> Stmt {
+        if !self.lanes.vary(ir, call) {
+            return Stmt::Evaluate(call);
+        }
+        let (op, mut args) = (ir.op(call), ir.args(call).to_vec());
+        args[1] = ir.boolean(false);
+        let [lane, end] =
+            [&args[..], &args[..1]].map(|args| Stmt::Evaluate(ir.intern(op, Scalar::I32, args)));
+        Stmt::block([self.one_by_one(ir, &lane), end])
     }
 
     fn child(&mut self, ir: &mut Ir, stmt: &Stmt) -> Option<Stmt> {

@@ -77,7 +77,7 @@ impl Loader {
     }
 
     /// Admits what was made by the API's unsafe calls. Otherwise a promise about a value's range
-    /// becomes a clamp to that range, and unchecked races are refused.
+    /// becomes a clamp to that range, and unchecked races are refused, as is [`Func::debug_to_file`].
     ///
     /// # Safety
     ///

@@ -4,7 +4,7 @@ use super::{Reader, Step};
 use crate::saved::file_error;
 use crate::saved::lines::too_large;
 use crate::saved::words::Word;
-use crate::{Func, Result, Stage};
+use crate::{Func, Result, Source, Stage};
 use oxyhalide_ir::LoopKind;
 
 /// Lowering and dropping recurse through nested specializations.
@@ -33,6 +33,13 @@ fn func_directive(name: &str) -> Option<Directive<Func>> {
         "store_in" => f.store_in(s.word()?),
         "memoize" => f.memoize(),
         "async" => f.async_(),
+        "trace_stores" => f.trace_stores(),
+        "trace_realizations" => f.trace_realizations(),
+        "add_trace_tag" => f.add_trace_tag(&s.text()?),
+        "debug_to_file" => {
+            r.check_trusting(f.name(), s, "can replace any file")?;
+            f.debug_to_file(s.text()?)
+        },
         "bound" => f.bound(r.var(s)?, r.expr(s)?, r.expr(s)?),
         "bound_extent" => f.bound_extent(r.var(s)?, r.expr(s)?),
         "align_bounds" => f.align_bounds(r.var(s)?, r.expr(s)?, r.expr(s)?),
@@ -76,12 +83,12 @@ fn stage_directive(name: &str) -> Option<Directive<Stage>> {
         "specialize_fail" => stage.specialize_fail(&s.text()?),
         "atomic" => stage.atomic(),
         "atomic_unchecked" => {
-            r.check_trusting(stage, s)?;
+            r.check_trusting(&stage.name(), s, "is unsafe")?;
             // SAFETY: whoever called `Loader::trusting` answers for the file.
             unsafe { stage.atomic_unchecked() }
         },
         "allow_race_conditions" => {
-            r.check_trusting(stage, s)?;
+            r.check_trusting(&stage.name(), s, "is unsafe")?;
             // SAFETY: as above.
             unsafe { stage.allow_race_conditions() }
         },
@@ -97,6 +104,12 @@ impl Reader<'_> {
             let stage = self.stage(step)?;
             self.charge_edit(&stage, 1)?;
             apply(self, &stage, step)?;
+        } else if name == "trace_loads" {
+            match self.source(step)? {
+                Source::Func(func) => _ = func.trace_loads(),
+                Source::Image(image) if self.borrowed.contains(&image.id()) => {}
+                Source::Image(image) => _ = image.trace_loads(),
+            }
         } else {
             return Ok(false);
         }
@@ -122,11 +135,11 @@ impl Reader<'_> {
         self.charge(size / 4)
     }
 
-    fn check_trusting(&self, stage: &Stage, step: &Step) -> Result<()> {
+    fn check_trusting(&self, owner: &str, step: &Step, danger: &str) -> Result<()> {
         if self.loader.is_trusting {
             return Ok(());
         }
-        Err(file_error(format!("`{}` uses `{}`, which is unsafe", stage.name(), step.name))
+        Err(file_error(format!("`{owner}` uses `{}`, which {danger}", step.name))
             .help("if you trust the file, load it with `Loader::trusting`"))
     }
 }

@@ -39,6 +39,9 @@ impl Writer {
             }
         };
         self.handles.insert(image.id(), made);
+        if image.is_traced() {
+            step!(self, "trace_loads", made);
+        }
         Ok(())
     }
 

@@ -1,9 +1,11 @@
 //! Saves schedules, as directives that lead from a function's first loops to its present ones.
 
 use super::{Ref, Word, Writer, step};
+use crate::error::refuse;
 use crate::export::Found;
 use crate::func::Definition;
 use crate::schedule::{DimPlan, Fold, Place, StagePlan, Transform};
+use crate::trace::{Dump, Traced, Watch};
 use crate::{Location, LoopLevel, LoopVar, MemoryType, Partition, Result, Var};
 use oxyhalide_ir::LoopKind;
 use oxyhalide_lower::schedule::Origin;
@@ -39,6 +41,28 @@ impl Writer {
         }
         if plan.asynchronous {
             step!(self, "async", func);
+        }
+        self.watch(func, &plan.watch)
+    }
+
+    fn watch(&mut self, func: Ref, watch: &Watch) -> Result<()> {
+        let kinds = [
+            ("trace_loads", Traced::LOADS),
+            ("trace_stores", Traced::STORES),
+            ("trace_realizations", Traced::REALIZATIONS),
+        ];
+        for (word, _) in kinds.into_iter().filter(|&(_, kind)| watch.traced.has(kind)) {
+            step!(self, word, func);
+        }
+        for tag in &watch.tags {
+            step!(self, "add_trace_tag", func, tag.as_str());
+        }
+        if let Some(Dump { path, at, .. }) = &watch.dump {
+            let Some(name) = path.to_str() else {
+                refuse!(File, "the name {path:?} cannot be saved, because it is not Unicode";
+                    "give `debug_to_file` another");
+            };
+            step!(self.at(at), "debug_to_file", func, name);
         }
         Ok(())
     }
