@@ -6,6 +6,7 @@ mod completions;
 mod devices;
 mod doctor;
 mod ethash;
+mod explain;
 mod fields;
 mod interrupt;
 mod list;
@@ -28,6 +29,8 @@ enum Command {
     Run(run::Run),
     /// Search for a faster schedule on your own inputs, and save it
     Tune(tune::Tune),
+    /// Show what a schedule does, and what may be slow, in a page or an animation
+    Explain(explain::Explain),
     /// Compile a pipeline into a library for C and C++
     Compile(compile::Compile),
     /// Search for number fields of degree 10, as NumberFields@home does
@@ -58,6 +61,7 @@ fn main() -> ExitCode {
         Command::List => list::list(out),
         Command::Run(arguments) => run::run(arguments, out),
         Command::Tune(arguments) => tune::tune(arguments, out),
+        Command::Explain(arguments) => explain::explain(arguments, out),
         Command::Compile(arguments) => compile::compile(arguments, out),
         Command::Ethash(arguments) => match ethash::run(arguments, out) {
             Ok(status) => return status,

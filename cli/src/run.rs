@@ -31,6 +31,9 @@ pub struct Run {
     /// Call the pipeline this many times, to time it
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZeroU32,
+    /// Print the time, threads and memory of each function
+    #[arg(long, conflicts_with = "json")]
+    profile: bool,
     /// Print best_ms and compile_ms as a JSON object; for a folder, one line for each input
     #[arg(long)]
     json: bool,
@@ -44,8 +47,9 @@ struct Printing {
 }
 
 pub fn run(arguments: Run, out: &mut impl Write) -> Outcome {
-    let Run { pipeline, inputs, output, format, schedule, repeat, json } = arguments;
-    let request = pipeline.request(inputs, output, schedule.as_deref(), repeat)?;
+    let Run { pipeline, inputs, output, format, schedule, repeat, profile, json } = arguments;
+    let mut request = pipeline.request(inputs, output, schedule.as_deref(), repeat)?;
+    request.execution.profiles = profile;
     let printing = Printing { repeat, json };
     if let Some(batch) = Batch::plan(&request, format.as_deref())? {
         return run_batch(&batch, &request.output, printing, out);
@@ -107,6 +111,7 @@ impl Printing {
             let (output, changes) = (shown(output), report.changes.join("; "));
             writeln!(io::stderr(), "note: {output}: {changes}; .png and .tif keep everything")?;
         }
+        report.times.profiles.iter().try_for_each(|profile| writeln!(out, "{profile}"))?;
         let [best, compile] =
             [report.times.best, report.times.compile].map(|t| t.as_secs_f64() * 1e3);
         if self.json {

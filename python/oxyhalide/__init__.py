@@ -196,6 +196,7 @@ from ._target_names import (
     TargetOS as TargetOS,
     TargetProcessorTune as TargetProcessorTune,
 )
+from ._trace import TraceEvent as TraceEvent, TraceKind as TraceKind
 from ._type import (
     BFloat as BFloat,
     Bool as Bool,

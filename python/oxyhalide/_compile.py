@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import os
+from collections import abc
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Self
 
 from . import _native
 from ._buffer import Buffer, shape_only, to_buffer, wrap_buffer
 from ._callable import Callable
 from ._convert import expect, int32s
 from ._enums import StmtOutputFormat
-from ._errors import halide_error
+from ._errors import halide_error, wrong_kind
 from ._expr import is_integer
 from ._library import AheadOfTime
 from ._native import revision
 from ._param import Argument, ArgumentLike, ImageParam, to_argument
 from ._profile import Explanation, Profile
 from ._target import Target, jit_text
+from ._trace import TraceEvent, to_event
 
 
 class Compiler:
@@ -159,6 +161,16 @@ class Compilable(AheadOfTime):
         handle = None if profile is None else expect(profile, Profile)._handle
         page, remarks = self._compiler().pipeline.explain(jit_text(target), handle)
         return Explanation(html=page, remarks=remarks)
+
+    def on_trace(self, handler: abc.Callable[[TraceEvent], object]) -> Self:
+        """Sends what is traced to `handler` rather than printing it, when this is what is run.
+
+        It is called on the thread that made the event. If it raises, the call fails.
+        """
+        if not callable(handler):
+            raise wrong_kind(handler, "a function of a TraceEvent")
+        self._compiler().pipeline.on_trace(lambda *fields: handler(to_event(*fields)))
+        return self
 
     def print_loop_nest(self) -> None:
         """Prints the loops, storage and productions that the schedule lays out."""

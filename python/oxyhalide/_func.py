@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Sequence, Sized
 from typing import Any, Self
 
@@ -332,6 +333,27 @@ class Func(LoopDirectives, Compilable):
     def async_(self) -> Self:
         """Lets the function be computed at the same time as independent neighbours."""
         return self._store("async_")
+
+    def trace_loads(self) -> Self:
+        """Prints each read of the function's storage, or sends it to `on_trace`'s handler."""
+        return self._store("trace_loads")
+
+    def trace_stores(self) -> Self:
+        """As `trace_loads`, for each write."""
+        return self._store("trace_stores")
+
+    def trace_realizations(self) -> Self:
+        """As `trace_loads`, for the start and end of its storage, computation and use."""
+        return self._store("trace_realizations")
+
+    def add_trace_tag(self, trace_tag: str) -> Self:
+        """Adds text that is reported at the start of each call, if the function is traced."""
+        self._handle.add_trace_tag(expect(trace_tag, str))
+        return self
+
+    def debug_to_file(self, filename: str | os.PathLike[str], /) -> None:
+        """Writes each region that is computed to a `.npy`, `.tif`, `.mat` or `.tmp` file."""
+        self._handle.debug_to_file(filename)
 
     def ring_buffer(self, extent: ExprLike) -> Self:
         """A hint of how far an asynchronous producer may run ahead. It changes nothing."""

@@ -317,6 +317,10 @@ class ImageParam(OutputImageParam):
         self._image().set(None)
         self._settings.buffer = None
 
+    def trace_loads(self) -> None:
+        """As `Func.trace_loads`, for each read of this image."""
+        self._image().trace_loads()
+
     def in_(self, consumers: Func | Sequence[Func] | None = None, /) -> Func:
         """A function that copies this image, and that `consumers`, or all, read instead."""
         from ._func import stand_in

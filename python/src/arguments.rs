@@ -162,6 +162,11 @@ impl Image {
         build(py, || Node(read(&self.dim(dim))))
     }
 
+    fn trace_loads(&self, py: Python<'_>) -> PyResult<()> {
+        let input = self.input(py)?;
+        edit(py, || input.trace_loads())
+    }
+
     fn constrain(
         &self,
         py: Python<'_>,

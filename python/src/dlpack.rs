@@ -69,7 +69,10 @@ pub fn export<'py>(
         Access::Write => 0,
         Access::Read if versioned => READ_ONLY,
         Access::Read => {
-            return Err(refuse::<PyBufferError>(py, "a read-only buffer needs DLPack 1.0 or later"));
+            return Err(refuse::<PyBufferError>(
+                py,
+                "a read-only buffer needs DLPack 1.0 or later",
+            ));
         }
     };
     // SAFETY: `Strided` gives out no reference to the elements of such a buffer.

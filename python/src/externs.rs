@@ -17,7 +17,7 @@ fn describe(buffer: &Buffer<Untyped, impl Storage>) -> Description {
     (buffer.as_ptr().expose_provenance(), index_of(buffer.ty()), dims)
 }
 
-fn attached<T>(call: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T, ExternError> {
+pub fn attached<T>(call: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T, ExternError> {
     let call = |py: Python<'_>| call(py).map_err(|error| error.value(py).to_string());
     Ok(Python::try_attach(call).ok_or("Python is shutting down")??)
 }

@@ -217,6 +217,14 @@ impl Func {
         edit(py, || self.0.store_in(memory))
     }
 
+    fn add_trace_tag(&self, py: Python<'_>, tag: &str) -> PyResult<()> {
+        edit(py, || self.0.add_trace_tag(tag))
+    }
+
+    fn debug_to_file(&self, py: Python<'_>, path: std::path::PathBuf) -> PyResult<()> {
+        edit(py, || self.0.debug_to_file(path))
+    }
+
     fn direct(
         &self,
         py: Python<'_>,
@@ -230,6 +238,9 @@ impl Func {
         match (name, &vars[..], &values[..]) {
             ("async_", [], []) => edit(py, || f.async_()),
             ("memoize", [], []) => edit(py, || f.memoize()),
+            ("trace_loads", [], []) => edit(py, || f.trace_loads()),
+            ("trace_stores", [], []) => edit(py, || f.trace_stores()),
+            ("trace_realizations", [], []) => edit(py, || f.trace_realizations()),
             ("reorder_storage", vars, []) => edit(py, || f.reorder_storage(vars)),
             ("bound", &[var], [min, extent]) => edit(py, || f.bound(var, min, extent)),
             ("set_estimate", &[var], [min, extent]) => {

@@ -23,6 +23,7 @@ mod protocol;
 mod saved;
 mod scalars;
 mod stage;
+mod trace;
 mod tune;
 
 use pyo3::prelude::*;

@@ -99,6 +99,10 @@ impl Pipeline {
         edit(py, || self.0.add_requirement(condition, text, values))
     }
 
+    fn on_trace(&self, py: Python<'_>, callback: Py<PyAny>) -> PyResult<()> {
+        edit(py, || self.0.on_trace(move |event| crate::trace::deliver(&callback, event)))
+    }
+
     /// Gives the schedule as Python.
     fn autoschedule(&self, py: Python<'_>, target: &str, threads: usize) -> PyResult<String> {
         let schedule = detached(py, || self.0.autoschedule_for_threads(&target.parse()?, threads))?;

@@ -15,7 +15,8 @@ def values(func: hl.Func, *sizes: int) -> list:
 
 def test_the_examples_in_the_docs_run(run_python):
     root = Path(__file__).parents[2]
-    for page in ("README.md", "docs/python.md", "docs/nd-python.md"):
+    pages = ["python", "nd-python", "profiling", "tracing"]
+    for page in ["README.md", *(f"docs/{name}.md" for name in pages)]:
         examples = re.findall(r"```python\n(.*?)```", (root / page).read_text(), re.DOTALL)
         assert examples
         run_python("\n".join(examples))

@@ -5,6 +5,7 @@ mod cache;
 mod completions;
 mod doctor;
 mod ethash;
+mod explanations;
 mod fields;
 mod filters;
 mod gpu;

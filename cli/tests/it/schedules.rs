@@ -50,7 +50,7 @@ fn mistakes_name_their_cause() {
     for (line, cause) in [
         ("run blur in.npy -o out.npy --schedule none.json", "none.json: "),
         ("run blur in.npy -o out.npy --schedule in.png", "in.png: this is not a schedule"),
-        ("run gaussian_blur in.png -o out.png --schedule auto", "its schedule cannot be changed"),
+        ("run gaussian_blur in.png -o out.png --schedule auto", "it has no one schedule"),
         ("tune blur in.npy -o in.npy", "it holds something other than a schedule"),
         ("tune blur in.npy -o none/s.json", "its folder does not exist"),
         ("tune blur in.npy -o s.json --seconds nan", "give a number from 0"),

@@ -72,12 +72,12 @@ impl Filter {
         jit: &mut Jit,
     ) -> Result<(Photo, Times)> {
         let operation = (self.operation)(settings, photo.size())?;
-        jit.times = Times::default();
         let result = match photo.depth() {
             Depth::Eight => operation.apply::<u8>(photo, jit),
             _ => operation.apply::<u16>(photo, jit),
         };
-        Ok((result?, jit.times))
+        let times = std::mem::take(&mut jit.times);
+        Ok((result?, times))
     }
 }
 

@@ -1,11 +1,16 @@
 //! Compiles an entry and calls it, timing both.
 
 use crate::{Built, Entry, Error, Result, Settings};
-use oxyhalide::{AnyView, AnyViewMut, Device, MAX_THREADS, Pipeline, Schedule, Target};
+use oxyhalide::{
+    AnyView, AnyViewMut, Call, Device, MAX_THREADS, Pipeline, Profile, Schedule, Target,
+};
 use oxyhalide_imaging::photo::Photo;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+
+/// Long enough for about 500 samples.
+const PROFILING: Duration = Duration::from_millis(500);
 
 /// Where and how often a pipeline runs.
 pub struct Execution {
@@ -14,6 +19,8 @@ pub struct Execution {
     pub(crate) threads: usize,
     pub(crate) repeat: NonZeroU32,
     pub(crate) scheduling: Scheduling,
+    /// Also profile the first call of each kernel.
+    pub profiles: bool,
 }
 
 pub(crate) enum Scheduling {
@@ -55,7 +62,8 @@ impl Execution {
             )));
         }
         let device = crate::devices::choose(&target, device)?;
-        Ok(Execution { target, device, threads, repeat, scheduling: Scheduling::ByHand })
+        let scheduling = Scheduling::ByHand;
+        Ok(Execution { target, device, threads, repeat, scheduling, profiles: false })
     }
 
     /// Uses the autoscheduler, or the schedule in a file. Gives a note if that may be slow here.
@@ -74,12 +82,14 @@ impl Execution {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Times {
     /// From defining the pipeline to having machine code.
     pub compile: Duration,
     /// The fastest call. For a photograph that takes a call for each plane, the sum of those.
     pub best: Duration,
+    /// Of each kernel that was called for the first time, if they were asked for.
+    pub profiles: Vec<Profile>,
 }
 
 pub(crate) struct Kernel<'a> {
@@ -88,6 +98,7 @@ pub(crate) struct Kernel<'a> {
     built: Built,
     execution: &'a Execution,
     pub times: Times,
+    wants_profile: bool,
 }
 
 impl<'a> Kernel<'a> {
@@ -111,8 +122,14 @@ impl<'a> Kernel<'a> {
         let built = build()?;
         match &execution.scheduling {
             Scheduling::Automatic => {
-                let times = Times { compile: start.elapsed(), best: Duration::ZERO };
-                return Ok(Kernel { code: None, built, execution, times });
+                let times = Times { compile: start.elapsed(), ..Times::default() };
+                return Ok(Kernel {
+                    code: None,
+                    built,
+                    execution,
+                    times,
+                    wants_profile: execution.profiles,
+                });
             }
             Scheduling::Saved(schedule, path) => {
                 let applied = Pipeline::new(&built.output).apply_schedule(schedule);
@@ -130,10 +147,20 @@ impl<'a> Kernel<'a> {
 
     pub fn of_scheduled(built: Built, execution: &'a Execution) -> Result<Kernel<'a>> {
         let code = Some(built.output.compile(&execution.target)?);
-        Ok(Kernel { code, built, execution, times: Times::default() })
+        Ok(Kernel {
+            code,
+            built,
+            execution,
+            times: Times::default(),
+            wants_profile: execution.profiles,
+        })
     }
 
-    pub fn call(&mut self, inputs: &[AnyView], output: AnyViewMut) -> Result<()> {
+    pub fn call(&mut self, inputs: &[AnyView], mut output: AnyViewMut) -> Result<()> {
+        if std::mem::take(&mut self.wants_profile) {
+            let profile = self.profile(inputs, output.view_mut())?;
+            self.times.profiles.push(profile);
+        }
         let best = self.time(inputs, output, self.execution.repeat.get())?;
         self.times.best += best;
         Ok(())
@@ -144,36 +171,63 @@ impl<'a> Kernel<'a> {
         std::mem::take(&mut self.times)
     }
 
+    /// With its schedule applied, unless that is automatic and no call has been made.
+    pub fn pipeline(&self) -> Pipeline {
+        Pipeline::new(&self.built.output)
+    }
+
+    /// Schedules and compiles a pipeline that has waited to learn its sizes.
+    pub fn finish(&mut self, typical: Option<(&[AnyView], &AnyViewMut)>) -> Result<()> {
+        if self.code.is_none() {
+            let (start, pipeline) = (Instant::now(), self.pipeline());
+            typical.into_iter().for_each(|(inputs, output)| self.built.estimate(inputs, output));
+            pipeline.autoschedule_for_threads(&self.execution.target, self.execution.threads)?;
+            self.code = Some(pipeline.compile(&self.execution.target)?);
+            self.times.compile += start.elapsed();
+        }
+        Ok(())
+    }
+
+    /// Gives a call of this pipeline its buffers.
+    pub fn bind<'c>(
+        &self,
+        call: Call<'c>,
+        inputs: &'c [AnyView],
+        output: AnyViewMut<'c>,
+    ) -> Call<'c> {
+        let bound = self.built.inputs.iter().zip(inputs);
+        bound.fold(call.output(output), |call, (input, buffer)| call.input(input, buffer.view()))
+    }
+
+    fn prepare<'c>(
+        &'c mut self,
+        inputs: &'c [AnyView],
+        output: AnyViewMut<'c>,
+    ) -> Result<Call<'c>> {
+        self.finish(Some((inputs, &output)))?;
+        let call = self.code.as_ref().expect("it was just compiled").call();
+        let call = self.bind(call.threads(self.execution.threads), inputs, output);
+        Ok(self.execution.device.iter().fold(call, Call::device))
+    }
+
+    pub fn profile(&mut self, inputs: &[AnyView], mut output: AnyViewMut) -> Result<Profile> {
+        Ok(self.prepare(inputs, output.view_mut())?.profile(PROFILING)?)
+    }
+
     /// The quickest of this many calls.
-    pub fn time(&mut self, inputs: &[AnyView], output: AnyViewMut, calls: u32) -> Result<Duration> {
-        let code = match &self.code {
-            Some(code) => code,
-            None => {
-                let (start, pipeline) = (Instant::now(), Pipeline::new(&self.built.output));
-                self.built.estimate(inputs, &output);
-                pipeline
-                    .autoschedule_for_threads(&self.execution.target, self.execution.threads)?;
-                let code = self.code.insert(pipeline.compile(&self.execution.target)?);
-                self.times.compile += start.elapsed();
-                code
-            }
-        };
-        let mut call = code.call().output(output).threads(self.execution.threads);
-        for (input, buffer) in self.built.inputs.iter().zip(inputs) {
-            call = call.input(input, buffer.view());
-        }
-        if let Some(device) = &self.execution.device {
-            call = call.device(device);
-        }
+    pub fn time(
+        &mut self,
+        inputs: &[AnyView],
+        mut output: AnyViewMut,
+        calls: u32,
+    ) -> Result<Duration> {
+        let device = self.execution.device.as_ref();
+        let mut call = self.prepare(inputs, output.view_mut())?;
         let mut best = Duration::MAX;
         for _ in 0..calls {
             let start = Instant::now();
             call.run()?;
-            self.execution
-                .device
-                .as_ref()
-                .map_or(Ok(()), Device::wait)
-                .map_err(oxyhalide::Error::from)?;
+            device.map_or(Ok(()), Device::wait).map_err(oxyhalide::Error::from)?;
             best = best.min(start.elapsed());
         }
         Ok(best)

@@ -1,4 +1,4 @@
-//! Not a stable interface: the logic of `oxy list`, `oxy run`, `oxy tune` and `oxy compile`.
+//! Not a stable interface: the logic of `oxy list`, `run`, `tune`, `explain` and `compile`.
 //!
 //! It knows the bundled pipelines by name, checks their settings and inputs, and runs them on
 //! `.npy` files and photographs. It uses only the public API of the compiler and the libraries.
@@ -10,6 +10,7 @@ pub mod doctor;
 mod entries;
 mod entry;
 mod error;
+mod explain;
 mod files;
 mod filters;
 mod kernel;
@@ -18,6 +19,7 @@ mod npy;
 mod passes;
 mod photos;
 mod run;
+mod sample;
 mod settings;
 mod tune;
 
@@ -26,6 +28,7 @@ pub use compile::{library, write_device_code};
 pub use entries::{ENTRIES, find};
 pub use entry::{Built, Entry, Input};
 pub use error::{Error, Result, shown};
+pub use explain::{animate, explain};
 pub use files::stop_writing;
 pub use filters::{FILTERS, Filter};
 pub use kernel::{Execution, Times};

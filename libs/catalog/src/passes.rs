@@ -79,6 +79,7 @@ impl<T: Sample> Backend<T> for Jit<'_> {
         let times = kernel.take_times();
         self.times.compile += times.compile;
         self.times.best += times.best;
+        self.times.profiles.extend(times.profiles);
         Ok(())
     }
 }

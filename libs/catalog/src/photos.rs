@@ -1,6 +1,6 @@
 //! Applies the imaging pipelines to photographs, keeping their channels, depth and profile.
 
-use crate::entry::Caller;
+use crate::entry::{Caller, PhotoRecipe};
 use crate::kernel::Kernel;
 use crate::{Entry, Error, Execution, Result, Settings, Times};
 use oxyhalide_imaging::photo::{self, Photo};
@@ -22,15 +22,17 @@ impl Entry {
         )
     }
 
+    pub(crate) fn recipe(&self) -> Result<PhotoRecipe> {
+        self.on_photo.ok_or_else(|| Error::Request(format!("{} takes .npy files only", self.name)))
+    }
+
     pub(crate) fn filter_by(
         &self,
         kernel: &mut Kernel,
         photo: &Photo,
         settings: &Settings,
     ) -> Result<(Photo, Times)> {
-        let recipe = self
-            .on_photo
-            .ok_or_else(|| Error::Request(format!("{} takes .npy files only", self.name)))?;
+        let recipe = self.recipe()?;
         let result = recipe(photo, settings, &mut |inputs, output| kernel.call(inputs, output));
         let times = kernel.take_times();
         Ok((result?, times))

@@ -160,9 +160,9 @@ pub(crate) fn open(request: &Request) -> Result<(&'static Entry, Settings, Vec<I
     Ok((entry, settings, open_all(entry, &request.inputs)?))
 }
 
-fn choose(request: &Request) -> Result<(&'static Entry, Settings)> {
+pub(crate) fn choose(request: &Request) -> Result<(&'static Entry, Settings)> {
     if FILTERS.iter().any(|filter| filter.name == request.name) {
-        let problem = "is made of several pipelines, so its schedule cannot be changed";
+        let problem = "is made of several pipelines, so it has no one schedule";
         return Err(Error::Request(format!("{} {problem}; choose another pipeline", request.name)));
     }
     let entry = find(&request.name).map_err(|unknown| {
@@ -172,7 +172,7 @@ fn choose(request: &Request) -> Result<(&'static Entry, Settings)> {
     Ok((entry, Settings::parse(entry, &request.settings)?))
 }
 
-fn open_all<'p>(entry: &Entry, paths: &'p [PathBuf]) -> Result<Vec<InputFile<'p>>> {
+pub(crate) fn open_all<'p>(entry: &Entry, paths: &'p [PathBuf]) -> Result<Vec<InputFile<'p>>> {
     if paths.len() != entry.inputs.len() {
         let names: Vec<_> = entry.inputs.iter().map(|input| input.name).collect();
         let (name, names, given) = (entry.name, names.join(", "), paths.len());

@@ -2,10 +2,10 @@
 
 use crate::files::OutputFile;
 use crate::kernel::Kernel;
-use crate::run::{open, read_arrays, read_photo, shapes};
+use crate::run::open;
+use crate::sample::{self, Sample};
 use crate::{Entry, Error, Execution, Request, Result, Settings};
-use oxyhalide::{AnyBuffer, AnyView, AnyViewMut, Pipeline, Schedule, Tuning};
-use oxyhalide_imaging::photo::Photo;
+use oxyhalide::{Pipeline, Schedule, Tuning};
 use std::io::Write;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -37,31 +37,11 @@ pub fn tune(
     budget: Duration,
     observe: &mut dyn FnMut(&Tuning, Duration),
 ) -> Result<Tuned> {
-    let (entry, settings, mut files) = open(request)?;
+    let (entry, settings, files) = open(request)?;
     let (execution, output) = (&request.execution, OutputFile::check(&request.output)?);
     let job = Job { entry, settings: &settings, execution, output, budget };
     let start = job.earlier()?;
-    if !entry.takes_photos() || files[0].is_npy {
-        let shape = shapes(entry, &settings, &mut files)?;
-        let (inputs, mut result) = read_arrays(entry, files, &shape)?;
-        let views: Vec<_> = inputs.iter().map(AnyBuffer::view).collect();
-        return job.run(None, &views, result.view_mut(), start.as_ref(), observe);
-    }
-    let (photo, mut tuned) = (read_photo(files.remove(0))?, None);
-    // A recipe may make a call for each plane, and they are all alike.
-    let mut first_call = |inputs: &[AnyView], output: AnyViewMut| {
-        if tuned.is_none() {
-            tuned = Some(job.run(Some(&photo), inputs, output, start.as_ref(), observe)?);
-        }
-        Ok(())
-    };
-    entry
-        .on_photo
-        .iter()
-        .try_for_each(|recipe| recipe(&photo, &settings, &mut first_call).map(drop))?;
-    tuned.ok_or_else(|| {
-        Error::file(&request.inputs[0], "it is too small to tune on; use a typical one")
-    })
+    sample::of_files(entry, &settings, files, |sample| job.run(sample, start.as_ref(), observe))
 }
 
 impl Job<'_> {
@@ -82,9 +62,7 @@ impl Job<'_> {
 
     fn run(
         &self,
-        photo: Option<&Photo>,
-        inputs: &[AnyView],
-        mut output: AnyViewMut,
+        Sample { photo, inputs, mut output }: Sample,
         start: Option<&Schedule>,
         observe: &mut dyn FnMut(&Tuning, Duration),
     ) -> Result<Tuned> {

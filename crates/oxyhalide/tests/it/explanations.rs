@@ -51,7 +51,7 @@ fn serial_stages_scalar_sums_and_scatters_are_pointed_out() {
     let ([x, y], src) = (vars(["x", "y"]), ImageParam::new("src", Type::F32, 2));
     let r = RDom::new("r", [(0, src.width())]);
     let sums = func("sums", y, 0.0f32);
-    sums.define(y, sums.at(y) + src.at((r.x(), y)));
+    sums.assign(y, sums.at(y) + src.at((r.x(), y)));
     let out = func("out", (x, y), sums.at(y) * cast(Type::F32, x));
     sums.compute_root();
     out.reorder([y, x]).vectorize_by(y, 8).parallel(x);

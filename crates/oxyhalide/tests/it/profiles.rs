@@ -95,7 +95,7 @@ fn updates_boundaries_and_brief_functions_are_counted() {
     let edged = boundary::repeat_edge(&src);
     let doubled = func("doubled", (x, y), edged.at((x, y)) * 2.0);
     let total = func("total", (x, y), 0.0f32);
-    total.define((x, y), total.at((x, y)) + doubled.at((x + r.x(), y)));
+    total.assign((x, y), total.at((x, y)) + doubled.at((x + r.x(), y)));
     let out = func("out", (x, y), total.at((x, y)) + total.at((x, y + 1)));
     doubled.compute_root().vectorize_by(x, 4).parallel(y);
     total.compute_at(&out, x);

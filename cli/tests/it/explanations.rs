@@ -1,0 +1,71 @@
+//! `oxy run --profile` and `oxy explain`.
+
+use crate::Folder;
+use oxyhalide_catalog::ENTRIES;
+
+fn page(folder: &Folder) -> String {
+    String::from_utf8(folder.read("report.html")).unwrap()
+}
+
+#[test]
+fn a_profile_is_a_table_and_changes_no_result() {
+    let folder = Folder::new();
+    for (name, tables) in [("unsharp", 1..=1), ("gaussian_blur", 1..=2)] {
+        folder.succeed(&format!("run {name} in.png -o plain.png"));
+        let printed = folder.succeed(&format!("run {name} in.png -o profiled.png --profile"));
+        assert_eq!(folder.read("plain.png"), folder.read("profiled.png"));
+        let headings = printed.lines().filter(|line| line.starts_with("function  "));
+        assert!(tables.contains(&headings.count()), "{printed}");
+    }
+    let message = folder.fail("run blur in.npy -o out.npy --profile --target evaluator");
+    assert!(message.contains("nothing to profile"), "{message}");
+}
+
+#[test]
+fn a_report_has_a_profile_if_there_is_an_input() {
+    let folder = Folder::new();
+    for schedule in ["", " --schedule auto"] {
+        for (input, is_profiled) in [("", false), (" in.png", true), (" in.npy", true)] {
+            let printed = folder.succeed(&format!("explain blur{input} -o report.html{schedule}"));
+            assert!(printed.ends_with("wrote report.html\n") && page(&folder).contains("<svg"));
+            assert_eq!(printed.contains(" ms a run on "), is_profiled);
+            assert_eq!(page(&folder).contains(" ms a run on "), is_profiled);
+        }
+    }
+}
+
+#[test]
+fn an_animation_has_the_form_that_suits_the_input() {
+    let folder = Folder::new();
+    for input in ["", " in.png", " in.npy"] {
+        let printed = folder.succeed(&format!("explain blur{input} --animate a.gif --size 12x6"));
+        assert_eq!(printed, "wrote a.gif\n");
+        assert!(folder.read("a.gif").starts_with(b"GIF89a"));
+    }
+}
+
+#[test]
+fn slow_every_pipeline_is_explained_and_animated() {
+    let folder = Folder::new();
+    for name in ENTRIES.iter().map(|entry| entry.name) {
+        folder.succeed(&format!("explain {name} -o report.html --animate {name}.gif --size 8x8"));
+        assert!(page(&folder).contains("<details id=\"loop"), "{name}");
+        assert!(folder.read(&format!("{name}.gif")).starts_with(b"GIF89a"));
+    }
+}
+
+#[test]
+fn mistakes_are_named_and_replace_no_file() {
+    let folder = Folder::new();
+    for (line, cause) in [
+        ("explain blur", "--output <FILE.html>|--animate <FILE.gif>"),
+        ("explain blur -o in.png", "in.png: end this name in .html"),
+        ("explain blur --animate in.png", "in.png: end this name in .gif"),
+        ("explain blur --animate a.gif --size 0x9", "a width and a height from 1 to 1024"),
+        ("explain blur missing.png -o report.html", "missing.png: cannot read it"),
+        ("explain gaussian_blur -o report.html", "made of several pipelines"),
+    ] {
+        let message = folder.fail(line);
+        assert!(message.contains(cause), "{line}: {message}");
+    }
+}
