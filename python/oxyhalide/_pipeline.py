@@ -8,7 +8,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import _native
-from ._autoschedule import AutoschedulerParams, AutoSchedulerResults, Tuning, autoschedule, to_tuning
+from ._autoschedule import (
+    AutoschedulerParams,
+    AutoSchedulerResults,
+    Tuning,
+    autoschedule,
+    to_tuning,
+)
 from ._compile import Compilable, Compiler
 from ._convert import index_below, int32s
 from ._errors import halide_error
@@ -68,7 +74,7 @@ class Pipeline(Compilable):
         `on_progress`, is raised once the best so far has been applied.
         """
         pipeline = self._compiler().pipeline
-        listed = [each for each in sizes if isinstance(each, Sequence)]
+        listed: list[Any] = [each for each in sizes if isinstance(each, Sequence)]
         outputs = [int32s(each) for each in listed or [sizes] * len(pipeline.outputs())]
 
         def observe(*fields: Any) -> None:

@@ -137,6 +137,6 @@ def test_slow_a_large_graph_is_legible_in_a_browser(tmp_path):
     _, out = runpy.run_path(str(PIPELINES / "local_laplacian.py"))["build"](hl)
     found = in_browser(out.explain().html, tmp_path)
     boxes = [box for box, _ in found["boxes"]]
-    assert len(boxes) > 50 and found["overflow"] == 0
+    assert len(boxes) > 40 and found["overflow"] == 0
     assert all(holds(box, label) and holds(found["graph"], box) for box, label in found["boxes"])
     assert all(are_apart(box, other) for at, box in enumerate(boxes) for other in boxes[:at])

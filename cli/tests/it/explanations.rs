@@ -48,7 +48,10 @@ fn an_animation_has_the_form_that_suits_the_input() {
 fn slow_every_pipeline_is_explained_and_animated() {
     let folder = Folder::new();
     for name in ENTRIES.iter().map(|entry| entry.name) {
-        folder.succeed(&format!("explain {name} -o report.html --animate {name}.gif --size 8x8"));
+        // With all its levels, a pixel of this one depends on more than can be drawn.
+        let set = if name == "local_laplacian" { " --set levels=4" } else { "" };
+        let results = format!("-o report.html --animate {name}.gif --size 8x8");
+        folder.succeed(&format!("explain {name} {results}{set}"));
         assert!(page(&folder).contains("<details id=\"loop"), "{name}");
         assert!(folder.read(&format!("{name}.gif")).starts_with(b"GIF89a"));
     }

@@ -7,7 +7,7 @@
 use crate::context::Context;
 use crate::needed::Needed;
 use crate::prepare::Plan;
-use crate::survey::{is_timed, owner};
+use crate::survey::{is_timed, operations, owner};
 use oxyhalide_ir::{
     BinOp, BufId, ExprId, FuncId, HostId, Ir, Loop, LoopKind, Op, Place, Scalar, Stmt, Store,
 };
@@ -15,6 +15,10 @@ use std::collections::BTreeMap;
 
 /// An allocation with a bound this small is counted at that bound, at which it is made.
 const SMALL_BYTES: i128 = 16 << 10;
+/// A value in registers is pinned to its function's time if it takes this many operations.
+const LEAST_PINNED_WORK: usize = 24;
+/// The words after `Word::Current`, which pinned values are written to and nothing reads.
+const SINK_WORDS: usize = 32;
 
 /// The host calls that the probes make.
 #[derive(Clone, Copy)]
@@ -42,12 +46,13 @@ pub enum Word {
 
 impl Word {
     pub fn index(self, funcs: usize) -> usize {
+        let first = 1 + SINK_WORDS;
         match self {
             Word::Current => 0,
-            Word::Computed(func) => 1 + 3 * func.index(),
-            Word::Needed(func) => 2 + 3 * func.index(),
-            Word::Bytes(func) => 3 + 3 * func.index(),
-            Word::Trips(number) => 1 + 3 * funcs + number,
+            Word::Computed(func) => first + 3 * func.index(),
+            Word::Needed(func) => first + 1 + 3 * func.index(),
+            Word::Bytes(func) => first + 2 + 3 * func.index(),
+            Word::Trips(number) => first + 3 * funcs + number,
         }
     }
 
@@ -67,6 +72,8 @@ struct Prober<'c, 'a> {
     loops: usize,
     current: Option<FuncId>,
     is_in_loop: bool,
+    /// No loop has started since the production of `current` did.
+    is_beside_mark: bool,
 }
 
 pub(crate) fn add_probes(
@@ -79,7 +86,16 @@ pub(crate) fn add_probes(
 ) -> Stmt {
     let record = cx.ir.new_buffer("record", Scalar::I64, Place::Record(probes.record));
     let wait = has_kernels.then_some(probes.wait);
-    let mut prober = Prober { cx, plan, record, wait, loops: 0, current: None, is_in_loop: false };
+    let mut prober = Prober {
+        cx,
+        plan,
+        record,
+        wait,
+        loops: 0,
+        current: None,
+        is_in_loop: false,
+        is_beside_mark: false,
+    };
     let mut tally = prober.needs(needed);
     let body = prober.stmt(body, &mut tally);
     Stmt::block([prober.flush(tally), body])
@@ -162,7 +178,7 @@ impl Prober<'_, '_> {
                     let points = number(ir, points.into());
                     add(ir, tally, Word::Computed(func), points);
                 }
-                stmt
+                Stmt::block([self.pins(&stmt), stmt])
             }
             Stmt::Allocate { buf, size, check, body } => {
                 let noted = self.allocation(buf, size, tally);
@@ -171,8 +187,9 @@ impl Prober<'_, '_> {
             }
             Stmt::Produce { func, body } if is_timed(&self.cx.ir, &body, self.is_in_loop) => {
                 let outer = self.current.replace(func);
+                let was_beside_mark = std::mem::replace(&mut self.is_beside_mark, true);
                 let body = Box::new(self.stmt(*body, tally));
-                self.current = outer;
+                (self.current, self.is_beside_mark) = (outer, was_beside_mark);
                 let wait = self.wait.map(|wait| {
                     let always = self.cx.ir.boolean(true);
                     Stmt::Evaluate(self.cx.ir.intern(Op::Host(wait), Scalar::I32, &[always]))
@@ -185,6 +202,25 @@ impl Prober<'_, '_> {
             }
             other => other,
         }
+    }
+
+    /// LLVM would compute a value that stays in registers where it is used, past the mark that ends
+    /// its function's time. A write to the record keeps it before that.
+    fn pins(&mut self, stmt: &Stmt) -> Stmt {
+        let ir = &mut self.cx.ir;
+        let Stmt::Store { stores, .. } = stmt else { return Stmt::default() };
+        if !self.is_beside_mark || operations(ir, stmt) < LEAST_PINNED_WORK {
+            return Stmt::default();
+        }
+        let place = ir.buffer(self.record).place;
+        Stmt::block(stores.iter().filter_map(|&Store { index, value, .. }| {
+            let ty = ir.ty(value);
+            let fits = (ty.lanes * ty.scalar.bytes()) as usize <= 8 * SINK_WORDS;
+            (fits && ir.as_int(index).is_some() && !ir.has_effects(value)).then(|| {
+                let sink = ir.new_buffer("sink", ty.scalar, place);
+                Store::new(sink, ir.index((8 / ty.scalar.bytes()).into()), value).into()
+            })
+        }))
     }
 
     fn allocation(&mut self, buf: BufId, size: ExprId, tally: &mut Tally) -> Stmt {
@@ -235,8 +271,9 @@ impl Prober<'_, '_> {
             self.loops += 1;
         }
         let was_in_loop = std::mem::replace(&mut self.is_in_loop, true);
+        let was_beside_mark = std::mem::replace(&mut self.is_beside_mark, false);
         let body = self.stmt(l.body, &mut inside);
-        self.is_in_loop = was_in_loop;
+        (self.is_in_loop, self.is_beside_mark) = (was_in_loop, was_beside_mark);
 
         let (ir, mut every_trip, mut once) = (&mut self.cx.ir, Tally::new(), Tally::new());
         let (extent, zero) = (ir.sub(l.end, l.start), number(ir, 0));

@@ -63,7 +63,7 @@ fn work(ir: &Ir, stmt: &Stmt) -> i128 {
 }
 
 /// Those of the statement itself, on data.
-fn operations(ir: &Ir, stmt: &Stmt) -> usize {
+pub(crate) fn operations(ir: &Ir, stmt: &Stmt) -> usize {
     let mut count = 0;
     ir.visit(stmt.own_exprs(), |e| {
         let is_free = matches!(ir.op(e), Op::Const(_) | Op::Var(_) | Op::Broadcast | Op::Lanes(_));

@@ -106,6 +106,7 @@ pub mod unstable {
 #[doc = include_str!("../../../docs/tutorial.md")]
 #[doc = include_str!("../../../docs/schedules.md")]
 #[doc = include_str!("../../../docs/autoscheduler.md")]
+#[doc = include_str!("../../../docs/profiling.md")]
 #[doc = include_str!("../../../docs/tracing.md")]
 #[doc = include_str!("../../../docs/errors.md")]
 #[doc = include_str!("../../../docs/gpu.md")]

@@ -57,6 +57,10 @@ pub fn animate(request: &Request, size: [usize; 2], path: &Path) -> Result<()> {
         oxyhalide_animate::animate(&kernel.pipeline(), &execution.target, run).map_err(|error| {
             match error {
                 oxyhalide_animate::Error::Pipeline(error) => error.into(),
+                oxyhalide_animate::Error::TooLong => Error::Request(format!(
+                    "{} does too much to draw at {}x{}; use a smaller --size, or --set a smaller reach",
+                    entry.name, size[0], size[1]
+                )),
                 other => Error::Request(format!("--size {}x{}: {other}", size[0], size[1])),
             }
         })

@@ -13,6 +13,7 @@ pub struct BilateralGrid {
     pub out: Func,
     cell: i32,
     within_cell: RDom,
+    binned: Func,
     grid: Func,
     blurred: [Func; 3],
     rows: Func,
@@ -27,10 +28,12 @@ impl BilateralGrid {
 
         // Each pixel adds its value to channel 0 of its cell, and 1 to channel 1.
         let r = RDom::new("r", [(0, cell), (0, cell)]);
-        let pixel = (cell * x + r.x() - cell / 2, cell * y + r.y() - cell / 2);
-        let value = clamp(boundary::repeat_edge(&src).at(pixel), 0.0, 1.0);
+        let value = clamp(boundary::repeat_edge(&src).at((x, y)), 0.0, 1.0);
+        let binned = func("binned", (x, y), (u8(&value * bins + 0.5), value));
+        let [bin, value] =
+            binned.unpack((cell * x + r.x() - cell / 2, cell * y + r.y() - cell / 2));
         let grid = func("grid", (x, y, z, c), 0.0);
-        grid.add_assign((x, y, i32(&value * bins + 0.5), c), select(eq(c, 0), &value, 1.0));
+        grid.add_assign((x, y, min(i32(bin), bins), c), select(eq(c, 0), value, 1.0));
 
         let blur = |name, at: &dyn Fn(i32) -> Expr| {
             func(name, (x, y, z, c), at(-2) + at(2) + 4 * (at(-1) + at(1)) + 6 * at(0))
@@ -52,7 +55,7 @@ impl BilateralGrid {
         });
         let out = func("out", (x, y), sum / weight);
         let blurred = [along_z, along_x, along_y];
-        BilateralGrid { src, out, cell, within_cell: r, grid, blurred, rows }
+        BilateralGrid { src, out, cell, within_cell: r, binned, grid, blurred, rows }
     }
 
     /// Fills the grid and reads it back, both in parallel over rows of cells.
@@ -60,18 +63,24 @@ impl BilateralGrid {
         if target.gpu().is_some() {
             return self.schedule_gpu();
         }
-        let BilateralGrid { out, cell, within_cell: r, grid, blurred, rows, .. } = self;
+        let BilateralGrid { out, cell, within_cell: r, binned, grid, blurred, rows, .. } = self;
         let [along_z, along_x, along_y] = blurred;
         let [x, y, z, c, xi, yo, yi] = vars(["x", "y", "z", "c", "xi", "yo", "yi"]);
         let lanes = target.natural_vector_size(Type::F32);
-        out.split_with(y, yo, yi, *cell, GuardWithIf).parallel(yo).vectorize_by(x, lanes);
-        rows.compute_at(out, yi).vectorize_by(x, lanes);
-        along_y.compute_at(out, yo).vectorize_by(x, lanes);
-        along_x.compute_root().reorder((x, z, c, y)).parallel(y).vectorize_by(x, lanes);
-        along_z.compute_at(along_x, y).vectorize_by(x, lanes);
-        grid.compute_at(along_x, y).vectorize_by(x, lanes);
-        // Neighbouring pixels often hit one bin, so take turns among four cells to hide the wait.
-        grid.update(0).split(x, x, xi, 4).reorder((c, xi, r.x(), x, r.y(), y)).unroll(c).unroll(xi);
+        out.split_with(y, yo, yi, *cell, GuardWithIf).parallel(yo).vectorize_by(x, lanes.max(16));
+        // A pixel reads both channels of two neighbouring bins, which this order makes one load.
+        for f in [grid, along_z, along_x, along_y, rows] {
+            f.reorder_storage((c, z, x, y)).reorder((c, z, x, y)).vectorize(c).vectorize(z);
+        }
+        rows.compute_at(out, yi);
+        along_y.compute_at(out, yo);
+        along_x.compute_root().parallel(y);
+        along_z.compute_at(along_x, y);
+        grid.compute_at(along_x, y);
+        binned.compute_at(along_x, y).vectorize_by(x, lanes);
+        // Neighbouring pixels often hit one bin, so take turns among eight cells to hide the wait.
+        let count = grid.update(0);
+        count.split(x, x, xi, 8).reorder((c, xi, r.x(), r.y(), x, y)).vectorize(c).unroll(xi);
     }
 
     /// Gives each thread one cell to fill, so that no two count in the same bin.

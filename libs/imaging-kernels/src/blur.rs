@@ -1,5 +1,4 @@
-//! Shows a sliding window: each row of the first pass is computed once, and kept only while the
-//! second pass needs it.
+//! Shows unrolling: neighbouring rows are computed together, and share the first pass in registers.
 
 use crate::gpu::in_tiles;
 use oxyhalide::TailStrategy::GuardWithIf;
@@ -12,7 +11,6 @@ pub struct Blur {
     pub src: ImageParam,
     /// The mean of the window whose top left is `(x, y)`, so 2 narrower and 2 shorter than `src`.
     pub out: Func,
-    row: Func,
 }
 
 impl Blur {
@@ -24,22 +22,21 @@ impl Blur {
             func("row", (x, y), (src.at((x, y)) + src.at((x + 1, y)) + src.at((x + 2, y))) / 3);
         let out =
             func("out", (x, y), (row.at((x, y)) + row.at((x, y + 1)) + row.at((x, y + 2))) / 3);
-        Blur { src, out, row }
+        Blur { src, out }
     }
 
-    /// Gives each thread a strip of rows, down which the first pass slides.
+    /// Gives each thread a strip of rows, and computes eight of them at a time.
     pub fn schedule(&self, target: &Target) {
         if target.gpu().is_some() {
             return self.schedule_gpu();
         }
-        let Blur { src, out, row } = self;
-        let [x, y, yo, yi] = vars(["x", "y", "yo", "yi"]);
-        let lanes = target.natural_vector_size(src.ty());
-        out.split_with(y, yo, yi, 64, GuardWithIf).parallel(yo).vectorize_by(x, lanes);
-        row.store_at(out, yo).compute_at(out, yi).vectorize_by(x, lanes);
+        let Blur { src, out } = self;
+        let [x, y, yi] = vars(["x", "y", "yi"]);
+        out.split(y, y, yi, 8).reorder((yi, x)).unroll(yi).parallel_by(y, 2);
+        out.vectorize_by(x, target.natural_vector_size(src.ty()));
     }
 
-    /// Gives each thread a small tile, whose rows share the first pass in registers.
+    /// Gives each thread a small tile.
     fn schedule_gpu(&self) {
         let columns = 8 / self.src.ty().bytes() as i32;
         in_tiles(&self.out, (columns, 4), GuardWithIf);

@@ -83,7 +83,7 @@ impl HistEqualize {
             // Four rows take turns, because neighbouring pixels often hit the same bin.
             let rows = per_row.in_all();
             rows.compute_root().split(y, yo, yi, 4).parallel_by(yo, 4).vectorize_by(v, bins);
-            luma.clone_in(per_row).compute_at(&rows, yo).vectorize_by(x, lanes);
+            luma.compute_root().parallel_by(y, 16).vectorize_by(x, lanes);
             per_row.compute_at(&rows, yo).vectorize_by(v, bins);
             per_row.update(0).reorder((y, across.x())).unroll(y);
             counts.update(0).reorder((v, down.x())).vectorize_by(v, bins);

@@ -17,6 +17,7 @@ pub struct LocalLaplacian {
     /// Like `src`.
     pub out: Func,
     luma: Func,
+    boost: Func,
     greys: Pyramid,
     tones: Pyramid,
     /// The finest first.
@@ -73,10 +74,11 @@ impl LocalLaplacian {
         let [red, green, blue] = [0, 1, 2].map(|c| i32(edged.at((x, y, c))));
         let luma = func("luma", (x, y), 77 * red + 150 * green + 29 * blue);
         let grey = func("grey0", (x, y), f32(luma.at((x, y))) * (1.0 / (256.0 * 65535.0)));
-        // How far the pixel is from tone k, in steps between tones.
-        let t = f32(((steps * luma.at((x, y))) >> 16) - 256 * k) * (1.0 / 256.0);
-        let boost = &t * exp(&t * &t * -0.5) * (&strength / steps);
-        let tones = Pyramid::new("tone", func("tone0", (x, y, k), grey.at((x, y)) + boost), depth);
+        // How far a brightness is from tone k, in steps between tones, each of 256 parts.
+        let t = f32(x - 256 * k) * (1.0 / 256.0);
+        let boost = func("boost", (x, k), &t * exp(&t * &t * -0.5) * (&strength / steps));
+        let remapped = grey.at((x, y)) + boost.at(((steps * luma.at((x, y))) >> 16, k));
+        let tones = Pyramid::new("tone", func("tone0", (x, y, k), remapped), depth);
         let greys = Pyramid::new("grey", grey, depth);
 
         let mut results: Vec<Func> = Vec::new();
@@ -102,7 +104,7 @@ impl LocalLaplacian {
         // A cast from a float saturates.
         let out = func("out", (x, y, c), u16(f32(src.at((x, y, c))) * gain.at((x, y))));
         out.bound(c, 0, 3);
-        LocalLaplacian { src, strength, out, luma, greys, tones, results, gain }
+        LocalLaplacian { src, strength, out, luma, boost, greys, tones, results, gain }
     }
 
     /// Stores every level but the finest, which is cheaper to compute again.
@@ -110,34 +112,39 @@ impl LocalLaplacian {
         if target.gpu().is_some() {
             return self.schedule_gpu();
         }
-        let LocalLaplacian { out, luma, greys, tones, results, gain, .. } = self;
-        let [x, y, c, k, yo, yi] = vars(["x", "y", "c", "k", "yo", "yi"]);
+        let LocalLaplacian { out, luma, boost, greys, tones, results, gain, .. } = self;
+        let [x, y, c, k, xi, yo, yi] = vars(["x", "y", "c", "k", "xi", "yo", "yi"]);
         let lanes = target.natural_vector_size(Type::F32);
         out.split_with(y, yo, yi, 32, GuardWithIf).reorder((c, x, yi, yo));
         out.unroll(c).vectorize_by(x, lanes).parallel(yo);
-        gain.compute_at(out, x).vectorize_by(x, lanes);
+        // Even and odd columns each have constant weights in `doubled`.
+        gain.compute_at(out, yi).align_bounds(x, 2, 0).split(x, x, xi, 2).unroll(xi);
+        gain.vectorize_by(x, lanes);
         luma.compute_root().parallel_by(y, 32).vectorize_by(x, lanes);
 
+        // With a pixel's tones side by side, its remappings are one load from the table.
+        boost.compute_root().reorder_storage((k, x)).reorder((k, x)).vectorize_by(k, 8);
+        let across_tones =
+            |f: &Func| _ = f.reorder_storage((k, x, y)).reorder((k, x, y)).vectorize_by(k, 8);
         for (j, result) in results.iter().enumerate().skip(1) {
             let (grey, tone) = (&greys.levels[j], &tones.levels[j]);
-            for f in [grey, tone, result] {
+            for f in [grey, result] {
                 f.compute_root().vectorize_by(x, lanes);
             }
+            across_tones(tone.compute_root());
             if j >= 5 {
                 continue; // Too small to share among threads.
             }
-            grey.split(y, yo, yi, 16).parallel(yo);
-            tone.split(y, yo, yi, 16).reorder((x, yi, k, yo)).parallel(yo);
+            for f in [grey, tone] {
+                f.split(y, yo, yi, 16).parallel(yo);
+            }
             greys.halves[j - 1].store_at(grey, yo).compute_at(grey, yi).vectorize_by(x, lanes);
-            tones.halves[j - 1].store_at(tone, k).compute_at(tone, yi).vectorize_by(x, lanes);
+            across_tones(tones.halves[j - 1].compute_at(tone, yi));
             if j > 1 {
                 result.parallel_by(y, 8);
             }
         }
         results[1].compute_at(out, yo);
-        // The next level reads every tone of the finest, while the result reads only two.
-        let (finest, next) = (tones.levels[0].clone_in(&tones.halves[0]), &tones.levels[1]);
-        finest.store_at(next, k).compute_at(next, yi).vectorize_by(x, lanes);
     }
 
     /// Makes each level a kernel, but for the finest.

@@ -64,12 +64,14 @@ impl NlMeans {
         out.unroll(c).vectorize_by(xi, lanes).parallel(yo);
         edged.compute_at(out, xo).vectorize_by(edged.vars()[0], lanes);
         sums.compute_at(out, xo).vectorize_by(x, lanes);
-        sums.update(0).reorder((c, x, y, r.x(), r.y())).unroll(c).vectorize_by(x, lanes);
+        // The sums stay in registers through a whole row of offsets.
+        let add = sums.update(0);
+        add.reorder((c, r.x(), x, y, r.y())).unroll(c).unroll(r.x()).vectorize_by(x, lanes);
         // A whole column of differences stays in registers.
-        tall.compute_at(sums, r.x()).align_storage(x, lanes).reorder((y, x));
+        tall.compute_at(sums, r.y()).align_storage(x, lanes).reorder((y, x));
         tall.vectorize_with(x, lanes, TailStrategy::RoundUp).unroll(y);
         difference.compute_at(tall, x).vectorize(x).unroll(y);
-        weight.compute_at(sums, x).vectorize_by(x, lanes);
+        weight.compute_at(sums, y).vectorize_by(x, lanes);
     }
 
     /// Takes each tile through every offset, with its sums in registers.

@@ -43,7 +43,7 @@ impl StencilChain {
         StencilChain { src, out, stages }
     }
 
-    /// Takes strips of rows through four stencils at a time, storing only every fourth in full.
+    /// Takes strips of rows through two stencils at a time, storing only every second in full.
     pub fn schedule(&self, target: &Target) {
         if target.gpu().is_some() {
             return self.schedule_gpu();
@@ -51,8 +51,8 @@ impl StencilChain {
         let [x, y, yo, yi] = vars(["x", "y", "yo", "yi"]);
         let lanes = target.natural_vector_size(self.src.ty());
         // The copy of the input joins the first group.
-        let (first, rest) = self.stages.split_at(self.stages.len().min(5));
-        let groups = std::iter::once(first).chain(rest.chunks(4));
+        let (first, rest) = self.stages.split_at(self.stages.len().min(3));
+        let groups = std::iter::once(first).chain(rest.chunks(2));
         for (last, others) in groups.filter_map(<[Func]>::split_last) {
             last.compute_root().split_with(y, yo, yi, 64, GuardWithIf);
             last.parallel(yo).vectorize_by(x, lanes);
@@ -60,7 +60,10 @@ impl StencilChain {
                 last.align_storage(x, lanes);
             }
             for f in others {
-                f.compute_at(last, yo).vectorize_by(x, lanes).align_storage(x, lanes);
+                f.store_at(last, yo)
+                    .compute_at(last, yi)
+                    .vectorize_by(x, lanes)
+                    .align_storage(x, lanes);
             }
         }
     }

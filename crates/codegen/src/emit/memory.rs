@@ -135,7 +135,10 @@ impl Emitter<'_> {
             let suffix = self.suffix(buf, self.out.data_type(value).lanes);
             let plain = match self.ir.buffer(buf).place {
                 // Another thread samples it meanwhile.
-                Place::Record(_) => format!("  store atomic volatile $0, $1 unordered{suffix}"),
+                Place::Record(_) if self.out.data_type(value).lanes == 1 => {
+                    format!("  store atomic volatile $0, $1 unordered{suffix}")
+                }
+                Place::Record(_) => format!("  store volatile $0, $1{suffix}"),
                 _ => format!("  store $0, $1{suffix}"),
             };
             match (places, mask) {
@@ -157,6 +160,19 @@ impl Emitter<'_> {
             }
             self.wrote(buf);
         }
+        if let [store] = stores
+            && matches!(self.ir.buffer(store.buf).place, Place::Record(_))
+            && self.ir.as_int(store.index) == Some(0)
+        {
+            self.end_block();
+        }
+    }
+
+    /// Keeps LLVM's scheduler from moving a function's arithmetic before the profiler's mark for it.
+    fn end_block(&mut self) {
+        let n = self.out.tick();
+        let jump = format!("  callbr void asm sideeffect \"\", \"\"() to label %marked{n} []");
+        self.out.line(&format!("{jump}\nmarked{n}:"), &[]);
     }
 
     /// A scalar update of an element that other threads update too.

@@ -31,6 +31,7 @@ impl Pipeline {
 
 pub(super) fn build_or_reuse(exported: Exported, target: &Target) -> Result<Kernel> {
     if target.is_evaluator() {
+        exported.refuse_watching("the evaluator")?;
         return Ok(Kernel::new(exported, target, None, &Memos::default()));
     }
     let key = machine_code::key(&exported, target)?;

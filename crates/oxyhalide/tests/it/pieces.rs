@@ -155,49 +155,49 @@ fn mistakes() {
     refused!(
         strided.compile_for_pieces(host, &[whole], &[&WHOLE]),
         expect![[r#"
-        at: refused!(strided.compile_for_pieces(host, &[whole], &[&WHOLE])
-        Definition: `strided` uses a stride of `src`, which differs from piece to piece
-        help: use its extents, or a parameter
-    "#]]
+            at: strided.compile_for_pieces(host, &[whole], &[&WHOLE]),
+            Definition: `strided` uses a stride of `src`, which differs from piece to piece
+            help: use its extents, or a parameter
+        "#]]
     );
     refused!(
         copy.compile_for_pieces(host, &[(&other, &WHOLE)], &[&WHOLE]),
         expect![[r#"
-        at: refused!(copy.compile_for_pieces(host, &[(&other, &WHOLE)], &[&WHOLE])
-        Argument: `src` is not one of this kernel's inputs
-        help: pass the handles that the pipeline was built from: `src`
-    "#]]
+            at: copy.compile_for_pieces(host, &[(&other, &WHOLE)], &[&WHOLE]),
+            Argument: `src` is not one of this kernel's inputs
+            help: pass the handles that the pipeline was built from: `src`
+        "#]]
     );
     refused!(
         copy.compile_for_pieces(host, &[whole, whole], &[&WHOLE]),
         expect![[r#"
-        at: refused!(copy.compile_for_pieces(host, &[whole, whole], &[&WHOLE])
-        Argument: `src` is listed twice
-        help: give it one region
-    "#]]
+            at: copy.compile_for_pieces(host, &[whole, whole], &[&WHOLE]),
+            Argument: `src` is listed twice
+            help: give it one region
+        "#]]
     );
     refused!(
         copy.compile_for_pieces(host, &[whole], &[]),
         expect![[r#"
-        at: refused!(copy.compile_for_pieces(host, &[whole], &[])
-        Argument: the pipeline has 1 output, but was given 0 regions
-        help: give a region for each output
-    "#]]
+            at: copy.compile_for_pieces(host, &[whole], &[]),
+            Argument: the pipeline has 1 output, but was given 0 regions
+            help: give a region for each output
+        "#]]
     );
     refused!(
         copy.compile_for_pieces(host, &[whole], &[&[(0, 1)]]),
         expect![[r#"
-        at: refused!(copy.compile_for_pieces(host, &[whole], &[&[(0, 1)]])
-        Rank: `copy` has 2 dimensions, but its region has 1
-        help: give a (min, extent) pair for each
-    "#]]
+            at: copy.compile_for_pieces(host, &[whole], &[&[(0, 1)]]),
+            Rank: `copy` has 2 dimensions, but its region has 1
+            help: give a (min, extent) pair for each
+        "#]]
     );
     refused!(
         copy.compile_for_pieces(host, &[], &[&[(0, 1), (0, -1)]]),
         expect![[r#"
-        at: refused!(copy.compile_for_pieces(host, &[], &[&[(0, 1), (0, -1)]])
-        Argument: dimension 1 of a buffer cannot have the negative extent -1
-        help: check the extents and dimensions given
-    "#]]
+            at: copy.compile_for_pieces(host, &[], &[&[(0, 1), (0, -1)]]),
+            Argument: dimension 1 of a buffer cannot have the negative extent -1
+            help: check the extents and dimensions given
+        "#]]
     );
 }

@@ -131,7 +131,9 @@ fn names_cannot_move_the_cursor_and_mistakes_are_errors() {
     refused!(
         slow.call().profile(SAMPLING),
         expect![[r#"
-        at: refused!(slow.call().profile(SAMPLING)
-    "#]]
+            at: slow.call().profile(SAMPLING),
+            Target: the evaluator ignores schedules, so there is nothing to profile
+            help: compile for a processor
+        "#]]
     );
 }

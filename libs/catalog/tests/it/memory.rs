@@ -20,11 +20,12 @@ fn measure<const N: usize>(entry: &Entry, sizes: [[usize; 2]; N]) -> [Report; N]
 }
 
 #[test]
-fn the_blur_keeps_a_few_rows_however_tall_the_image() {
+fn sliding_windows_keep_a_few_rows_however_tall_the_image() {
     let width = 20_000;
-    for report in measure(find("blur").unwrap(), [[width, 10], [width, 200]]) {
-        let rows = report.peak_scratch_bytes as f64 / (width * size_of::<u16>()) as f64;
-        assert!((3.0..5.0).contains(&rows), "{rows} rows");
+    for report in measure(find("harris").unwrap(), [[width, 10], [width, 200]]) {
+        // Five of the luminance, and three of each gradient.
+        let rows = report.peak_scratch_bytes as f64 / (width * size_of::<f32>()) as f64;
+        assert!((11.0..12.0).contains(&rows), "{rows} rows");
     }
 }
 

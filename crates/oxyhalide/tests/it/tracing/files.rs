@@ -51,10 +51,10 @@ fn what_cannot_be_written_is_refused() {
     refused!(
         attempt(|| f.debug_to_file("f.png")),
         expect![[r#"
-        at: refused!(attempt(|| f.debug_to_file("f.png"))
-        Argument: the name "f.png" does not say which format to write
-        help: end it in .npy, .tmp, .mat, .tif or .tiff
-    "#]]
+            at: attempt(|| f.debug_to_file("f.png")),
+            Argument: the name "f.png" does not say which format to write
+            help: end it in .npy, .tmp, .mat, .tif or .tiff
+        "#]]
     );
     f.debug_to_file("no such folder/f.npy");
     refused!(
@@ -76,37 +76,37 @@ fn what_cannot_be_written_is_refused() {
     refused!(
         f.compile(&Target::evaluator()),
         expect![[r#"
-        at: refused!(f.compile(&Target::evaluator())
-        Target: the evaluator cannot write `f` to a file
-        help: leave out `debug_to_file`, or compile the pipeline for `host` and call it in this process
-    "#]]
+            at: f.compile(&Target::evaluator()),
+            Target: the evaluator cannot write `f` to a file
+            help: leave out `debug_to_file`, or compile the pipeline for `host` and call it in this process
+        "#]]
     );
 
     let pair = func("pair", x, (x, x));
     refused!(
         pair.debug_to_file("pair.npy").compile(&host),
         expect![[r#"
-        at: refused!(pair.debug_to_file("pair.npy").compile(&host)
-        Rank: `pair` is a tuple, which pair.npy cannot hold
-        help: write a function that reads one of its elements
-    "#]]
+            at: pair.debug_to_file("pair.npy").compile(&host),
+            Rank: `pair` is a tuple, which pair.npy cannot hold
+            help: write a function that reads one of its elements
+        "#]]
     );
     let half = func("half", x, cast(Type::F16, x));
     refused!(
         half.debug_to_file("half.mat").compile(&host),
         expect![[r#"
-        at: refused!(half.debug_to_file("half.mat").compile(&host)
-        Type: `half` is f16, which half.mat cannot hold
-        help: write a function that casts it
-    "#]]
+            at: half.debug_to_file("half.mat").compile(&host),
+            Type: `half` is f16, which half.mat cannot hold
+            help: write a function that casts it
+        "#]]
     );
     let deep = func("deep", vars(["a", "b", "c", "d", "e"]), 0);
     refused!(
         deep.debug_to_file("deep.tmp").compile(&host),
         expect![[r#"
-        at: refused!(deep.debug_to_file("deep.tmp").compile(&host)
-        Rank: `deep` has 5 dimensions, and deep.tmp can hold 4
-        help: write a .npy file
-    "#]]
+            at: deep.debug_to_file("deep.tmp").compile(&host),
+            Rank: `deep` has 5 dimensions, and deep.tmp can hold 4
+            help: write a .npy file
+        "#]]
     );
 }

@@ -352,10 +352,10 @@ fn what_cannot_report_says_so() {
     refused!(
         f.compile(&Target::evaluator()),
         expect![[r#"
-        at: refused!(f.compile(&Target::evaluator())
-        Target: the evaluator cannot trace a pipeline
-        help: leave out the `trace_` directives and target features, or compile it for `host` and call it in this process
-    "#]]
+            at: f.compile(&Target::evaluator()),
+            Target: the evaluator cannot trace a pipeline
+            help: leave out the `trace_` directives and target features, or compile it for `host` and call it in this process
+        "#]]
     );
     f.gpu_tile(x, xo, xi, 8);
     refused!(
