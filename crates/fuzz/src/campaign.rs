@@ -29,6 +29,7 @@ pub struct Campaign {
 }
 
 const TRACED_EVERY: u64 = 11;
+const PROFILED_EVERY: u64 = 13;
 const SHRINKING_TIME: Duration = Duration::from_secs(30);
 
 /// A case that shows a fault.
@@ -81,6 +82,9 @@ impl Campaign {
                 }
                 if self.place == Place::Cpu && seed.is_multiple_of(TRACED_EVERY) {
                     case.trace();
+                }
+                if self.place == Place::Cpu && seed.is_multiple_of(PROFILED_EVERY) {
+                    case.profile();
                 }
                 if self.place == Place::Oclgrind {
                     // The first call is by far the largest.

@@ -59,6 +59,11 @@ impl Case {
         self.schedule.insert(0, Term::Apply("traced".into(), Vec::new()));
     }
 
+    /// Makes each call through the profiler.
+    pub fn profile(&mut self) {
+        self.schedule.insert(0, Term::Apply("profiled".into(), Vec::new()));
+    }
+
     /// Leaves the schedule to the autoscheduler, with estimates that have nothing to do with the
     /// calls. One case in four keeps its directives, so that only the rest is left to it.
     pub fn autoschedule(&mut self, seed: u64) {
@@ -82,7 +87,7 @@ impl Case {
         let is_query = |method: &&str| ["update", "dim", "extent", "min"].contains(method);
         let terms = self.schedule.iter().flat_map(Term::walk);
         let names = terms.filter_map(|term| match term.head() {
-            "target" | "unoptimized" | "traced" => Some(term.to_string()),
+            "target" | "unoptimized" | "traced" | "profiled" => Some(term.to_string()),
             choice if choice.starts_with(char::is_uppercase) => Some(choice.into()),
             head => head.strip_prefix('.').filter(|method| !is_query(method)).map(Into::into),
         });

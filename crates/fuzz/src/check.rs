@@ -9,6 +9,7 @@ use oxyhalide::{Call, Dim, Error, ErrorKind, Guard, Kernel, Pipeline};
 use std::collections::BTreeMap;
 use std::mem::take;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 /// How a case went.
 #[derive(Clone, Debug, PartialEq)]
@@ -151,6 +152,7 @@ struct Kernels {
     oracle: Kernel,
     /// Of the latest call, if the case is traced.
     log: Option<Arc<Mutex<Log>>>,
+    is_profiled: bool,
 }
 
 impl Kernels {
@@ -176,7 +178,10 @@ impl Kernels {
             })?,
             None => pipeline.compile(target)?,
         };
-        Ok(Kernels { compiled, oracle, log })
+        if scheduled.is_profiled {
+            pipeline.explain(target, None)?;
+        }
+        Ok(Kernels { compiled, oracle, log, is_profiled: scheduled.is_profiled })
     }
 
     fn compare(&self, settings: &Settings) -> Checked<()> {
@@ -184,7 +189,7 @@ impl Kernels {
             .map(|func| layout(settings.get(func.name()).ok_or("an output has no region")?, None));
         let shapes = shapes.collect::<Result<Vec<_>>>()?;
         let inputs = self.inputs(settings, &shapes)?;
-        let run = |kernel: &Kernel, inputs: &Inputs| -> Result<_> {
+        let run = |kernel: &Kernel, inputs: &Inputs, is_profiled: bool| -> Result<_> {
             let mut outputs = Vec::new();
             for (func, dims) in kernel.outputs().iter().zip(&shapes) {
                 for (element, &ty) in func.types().iter().enumerate() {
@@ -196,14 +201,15 @@ impl Kernels {
             for (buffer, _) in &mut outputs {
                 call = call.output(buffer.view_mut()?);
             }
-            let outcome = call.run();
+            let outcome =
+                if is_profiled { call.profile(Duration::ZERO).map(drop) } else { call.run() };
             drop(call);
             Ok(outcome.map(|()| outputs))
         };
-        let actual = run(&self.compiled, &inputs)?;
+        let actual = run(&self.compiled, &inputs, self.is_profiled)?;
         let log = self.log.as_ref().map(|log| take(&mut *log.lock().expect("no handler panics")));
         let inputs = self.inhabited(settings, inputs)?;
-        let (actual, expected) = match (actual, run(&self.oracle, &inputs)?) {
+        let (actual, expected) = match (actual, run(&self.oracle, &inputs, false)?) {
             (Ok(actual), Ok(expected)) => (actual, expected),
             (Ok(_), Err(error)) => {
                 return Err(Verdict::Failed(format!(

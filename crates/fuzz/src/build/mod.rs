@@ -26,6 +26,8 @@ pub(crate) struct Scope {
     pub is_unoptimized: bool,
     /// Whether everything is traced, which must change no result.
     pub is_traced: bool,
+    /// Whether calls are profiled, which must not either, and the pipeline explained.
+    pub is_profiled: bool,
     /// Whether a read outside an input gives some number rather than an error. The evaluator makes
     /// reads that the compiler proves not to matter, such as those of `a(x) - a(x)`.
     pub extends_inputs: bool,
@@ -51,6 +53,10 @@ impl Scope {
             }
             ("traced", []) => {
                 self.is_traced = true;
+                Ok(())
+            }
+            ("profiled", []) => {
+                self.is_profiled = true;
                 Ok(())
             }
             ("autoschedule", [threads, extents @ ..]) => {

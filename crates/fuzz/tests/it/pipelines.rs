@@ -10,7 +10,7 @@ const DIRECTIVES: &str = "split tile fuse reorder rename serial parallel vectori
     compute_at store_root store_at hoist_storage hoist_storage_root store_in memoize async_ bound \
     bound_extent align_bounds align_extent align_storage bound_storage fold_storage \
     reorder_storage in_ in_all clone_in set_any_stride RoundUp GuardWithIf ShiftInwards Predicate \
-    PredicateLoads PredicateStores ShiftInwardsAndBlend RoundUpAndBlend traced()";
+    PredicateLoads PredicateStores ShiftInwardsAndBlend RoundUpAndBlend traced() profiled()";
 
 #[test]
 fn slow_random_schedules_never_change_a_result() {
