@@ -7,7 +7,7 @@
 use crate::context::Context;
 use crate::needed::Needed;
 use crate::prepare::Plan;
-use crate::survey::{is_timed, operations, owner};
+use crate::survey::{fills_registers, is_costly, is_timed, owner};
 use oxyhalide_ir::{
     BinOp, BufId, ExprId, FuncId, HostId, Ir, Loop, LoopKind, Op, Place, Scalar, Stmt, Store,
 };
@@ -15,8 +15,6 @@ use std::collections::BTreeMap;
 
 /// An allocation with a bound this small is counted at that bound, at which it is made.
 const SMALL_BYTES: i128 = 16 << 10;
-/// A value in registers is pinned to its function's time if it takes this many operations.
-const LEAST_PINNED_WORK: usize = 24;
 /// The words after `Word::Current`, which pinned values are written to and nothing reads.
 const SINK_WORDS: usize = 32;
 
@@ -209,14 +207,14 @@ impl Prober<'_, '_> {
     fn pins(&mut self, stmt: &Stmt) -> Stmt {
         let ir = &mut self.cx.ir;
         let Stmt::Store { stores, .. } = stmt else { return Stmt::default() };
-        if !self.is_beside_mark || operations(ir, stmt) < LEAST_PINNED_WORK {
+        if !(self.is_beside_mark && fills_registers(ir, stmt) && is_costly(ir, stmt)) {
             return Stmt::default();
         }
         let place = ir.buffer(self.record).place;
-        Stmt::block(stores.iter().filter_map(|&Store { index, value, .. }| {
+        Stmt::block(stores.iter().filter_map(|&Store { value, .. }| {
             let ty = ir.ty(value);
             let fits = (ty.lanes * ty.scalar.bytes()) as usize <= 8 * SINK_WORDS;
-            (fits && ir.as_int(index).is_some() && !ir.has_effects(value)).then(|| {
+            (fits && !ir.has_effects(value)).then(|| {
                 let sink = ir.new_buffer("sink", ty.scalar, place);
                 Store::new(sink, ir.index((8 / ty.scalar.bytes()).into()), value).into()
             })

@@ -8,6 +8,8 @@ use std::collections::BTreeSet;
 /// A production in a loop that has fewer operations is timed with what surrounds it, since marking
 /// its ends would slow it.
 const LEAST_TIMED_WORK: i128 = 64;
+/// A mark may push a value out of its register, which only one of this many operations can afford.
+const LEAST_WORK_OF_A_REGISTER: usize = 32;
 
 #[derive(Clone, Debug)]
 pub struct Survey {
@@ -47,23 +49,35 @@ pub struct InnerLoop {
 }
 
 /// The work of one run of a statement, counted no further than `LEAST_TIMED_WORK`.
-fn work(ir: &Ir, stmt: &Stmt) -> i128 {
+fn work(ir: &Ir, stmt: &Stmt, is_repeated: bool) -> i128 {
     if stmt.own_exprs().iter().any(|&e| ir.has_effects(e)) {
         return LEAST_TIMED_WORK;
+    }
+    if !is_repeated && fills_registers(ir, stmt) && !is_costly(ir, stmt) {
+        return 0;
     }
     let mut total = operations(ir, stmt) as i128;
     let trips = if let Stmt::For(l) = stmt { trips(ir, l) } else { Some(1) };
     for child in stmt.children() {
         match trips.filter(|_| total < LEAST_TIMED_WORK) {
-            Some(trips) => total += trips * work(ir, child),
+            Some(trips) => total += trips * work(ir, child, is_repeated || trips > 1),
             None => return LEAST_TIMED_WORK,
         }
     }
     total.min(LEAST_TIMED_WORK)
 }
 
+pub(crate) fn fills_registers(ir: &Ir, stmt: &Stmt) -> bool {
+    let Stmt::Store { stores, .. } = stmt else { return false };
+    stores.iter().all(|store| ir.as_int(store.index).is_some())
+}
+
+pub(crate) fn is_costly(ir: &Ir, stmt: &Stmt) -> bool {
+    operations(ir, stmt) >= LEAST_WORK_OF_A_REGISTER
+}
+
 /// Those of the statement itself, on data.
-pub(crate) fn operations(ir: &Ir, stmt: &Stmt) -> usize {
+fn operations(ir: &Ir, stmt: &Stmt) -> usize {
     let mut count = 0;
     ir.visit(stmt.own_exprs(), |e| {
         let is_free = matches!(ir.op(e), Op::Const(_) | Op::Var(_) | Op::Broadcast | Op::Lanes(_));
@@ -79,7 +93,7 @@ fn trips(ir: &Ir, l: &Loop) -> Option<i128> {
 
 /// Whether the profiler tells this production's time from that of the statements around it.
 pub(crate) fn is_timed(ir: &Ir, body: &Stmt, is_in_loop: bool) -> bool {
-    !is_in_loop || work(ir, body) >= LEAST_TIMED_WORK
+    !is_in_loop || work(ir, body, false) >= LEAST_TIMED_WORK
 }
 
 /// The function whose values a buffer holds.
