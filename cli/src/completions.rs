@@ -6,8 +6,25 @@ use clap_complete::Shell;
 use oxyhalide_catalog::{ENTRIES, FILTERS};
 use std::io::Write;
 
+/// The generator offers the pipelines at every place, where they hide the files.
+const BASH: &str = r#"
+_oxy_with_files() {
+    local names= word
+    _oxy "$@"
+    case ${COMP_WORDS[1]} in
+CASES
+    esac
+    [[ $names && $COMP_CWORD -gt 2 && $2 != -* && $3 != --format && $3 != --print && $3 != --emit ]] || return 0
+    for word in "${COMP_WORDS[@]:2:COMP_CWORD-2}"; do
+        [[ " $names " == *" $word "* ]] && COMPREPLY=()
+    done
+    return 0
+}
+complete -F _oxy_with_files -o bashdefault -o default oxy
+"#;
+
 pub fn completions(shell: Shell, out: &mut impl Write) -> Outcome {
-    let mut fish = String::new();
+    let (mut fish, mut bash) = (String::new(), String::new());
     // Only the script knows the names as values: `oxy` itself has a better message for a wrong one.
     let mut command = Command::command().mut_subcommands(|subcommand| {
         if !subcommand.get_positionals().any(|argument| argument.get_id() == "name") {
@@ -23,6 +40,7 @@ pub fn completions(shell: Shell, out: &mut impl Write) -> Outcome {
             subcommand.get_name(),
             names.join(" ")
         );
+        bash += &format!("        {}) names='{}' ;;\n", subcommand.get_name(), names.join(" "));
         // `mut_arg` would move it behind the inputs.
         subcommand.mut_args(|argument| match argument.get_id() == "name" {
             true => argument.value_parser(names.clone()),
@@ -34,6 +52,9 @@ pub fn completions(shell: Shell, out: &mut impl Write) -> Outcome {
     clap_complete::generate(shell, &mut command, "oxy", &mut script);
     if shell == Shell::Fish {
         script.extend(fish.bytes()); // Its generator leaves out positional arguments.
+    }
+    if shell == Shell::Bash {
+        script.extend(BASH.replace("CASES\n", &bash).bytes());
     }
     Ok(out.write_all(&script)?)
 }

@@ -1,36 +1,9 @@
-//! `oxy devices`, and the device on which a library's kernels run.
+//! `oxy devices`.
 
 use crate::Outcome;
-use oxyhalide::{Device, DeviceInfo, Target, Type};
+use oxyhalide::DeviceInfo;
 use serde_json::{Value, json};
-use std::error::Error;
 use std::io::Write;
-
-/// Applies `--target` and `--device` to kernels that were compiled ahead of time. Call it before
-/// starting any thread.
-pub fn for_library(
-    library: &str,
-    target: Option<&str>,
-    index: Option<usize>,
-) -> Result<Option<Device>, Box<dyn Error>> {
-    let name = target.unwrap_or("host");
-    let target: Target = name.parse().map_err(|error: oxyhalide::Error| {
-        format!("--target: {}; {}", error.message(), error.fix().unwrap_or_default())
-    })?;
-    if target.is_evaluator() || !target.runs_here() {
-        return Err(format!("--target: {library} cannot run as `{name}` here; leave it out").into());
-    }
-    let level = match target.natural_vector_size(Type::U8) {
-        64.. => "avx512",
-        32.. => "avx2",
-        _ => "sse2",
-    };
-    if target.natural_vector_size(Type::U8) < Target::host().natural_vector_size(Type::U8) {
-        // SAFETY: no other thread has been started.
-        unsafe { std::env::set_var("OXY_MAX_LEVEL", level) };
-    }
-    Ok(oxyhalide_catalog::devices::choose(&target, index)?)
-}
 
 pub fn devices(as_json: bool, out: &mut impl Write) -> Outcome {
     let survey = oxyhalide_catalog::devices::survey();

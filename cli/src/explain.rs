@@ -42,7 +42,8 @@ fn size(text: &str) -> Result<[usize; 2], String> {
 pub fn explain(arguments: Explain, out: &mut impl Write) -> Outcome {
     let Explain { pipeline, inputs, output, animate, size, schedule } = arguments;
     let page = output.clone().unwrap_or_default();
-    let request = pipeline.request(inputs, page, schedule.as_deref(), NonZeroU32::MIN)?;
+    let repeat = (animate.is_some() || !inputs.is_empty()).then_some(NonZeroU32::MIN);
+    let request = pipeline.request(inputs, page, schedule.as_deref(), repeat)?;
     leave_no_partial_files(|| ())?;
     if let Some(path) = &animate {
         oxyhalide_catalog::animate(&request, size, path)?;

@@ -107,7 +107,9 @@ fn search(arguments: Search, out: &mut impl Write) -> Outcome {
     }
     let threads = threads.map_or_else(oxyhalide::thread_count, |count| Ok(count.get()))?;
     let mut search = fields::Search::new(&unit, &output).threads(threads.try_into()?);
-    if let Some(device) = crate::devices::for_library("the search", target.as_deref(), device)? {
+    if let Some(device) =
+        crate::options::device_for_library("the search", target.as_deref(), device)?
+    {
         search = search.device(device);
     }
     let caught = Arc::new(AtomicUsize::new(0));

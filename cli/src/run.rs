@@ -48,8 +48,10 @@ struct Printing {
 
 pub fn run(arguments: Run, out: &mut impl Write) -> Outcome {
     let Run { pipeline, inputs, output, format, schedule, repeat, profile, json } = arguments;
-    let mut request = pipeline.request(inputs, output, schedule.as_deref(), repeat)?;
-    request.execution.profiles = profile;
+    let mut request = pipeline.request(inputs, output, schedule.as_deref(), Some(repeat))?;
+    if profile {
+        request.execution.profile()?;
+    }
     let printing = Printing { repeat, json };
     if let Some(batch) = Batch::plan(&request, format.as_deref())? {
         return run_batch(&batch, &request.output, printing, out);
@@ -111,7 +113,8 @@ impl Printing {
             let (output, changes) = (shown(output), report.changes.join("; "));
             writeln!(io::stderr(), "note: {output}: {changes}; .png and .tif keep everything")?;
         }
-        report.times.profiles.iter().try_for_each(|profile| writeln!(out, "{profile}"))?;
+        let file = job.map_or(String::new(), |job| format!("{}: ", shown(&job.inputs[0])));
+        report.times.profiles.iter().try_for_each(|profile| writeln!(out, "{file}{profile}\n"))?;
         let [best, compile] =
             [report.times.best, report.times.compile].map(|t| t.as_secs_f64() * 1e3);
         if self.json {
@@ -120,7 +123,6 @@ impl Printing {
             });
             writeln!(out, r#"{{{files}"best_ms": {best:.6}, "compile_ms": {compile:.3}}}"#)?;
         } else if self.repeat.get() > 1 {
-            let file = job.map_or(String::new(), |job| format!("{}: ", shown(&job.inputs[0])));
             writeln!(out, "{file}best of {} calls: {best:.3} ms", self.repeat)?;
         }
         Ok(())

@@ -52,7 +52,7 @@ fn times(tuning: &Tuning, by_hand: Duration) -> String {
 
 pub fn tune(arguments: Tune, out: &mut impl Write) -> Outcome {
     let Tune { pipeline, inputs, output, seconds, print } = arguments;
-    let request = pipeline.request(inputs, output, None, NonZeroU32::MIN)?;
+    let request = pipeline.request(inputs, output, None, Some(NonZeroU32::MIN))?;
     leave_no_partial_files(|| ())?;
     let (is_terminal, mut shown) = (io::stderr().is_terminal(), None);
     // A terminal has one line that is rewritten, and a log a line for each new best.
@@ -84,6 +84,12 @@ pub fn tune(arguments: Tune, out: &mut impl Write) -> Outcome {
             io::stderr(),
             "note: {} of them failed or gave other results, and were left out",
             tuned.tuning.rejected
+        )?;
+    }
+    if print.is_some() && tuned.keeps_library {
+        writeln!(
+            io::stderr(),
+            "note: this is the best that was found, but the library's is faster"
         )?;
     }
     match print {

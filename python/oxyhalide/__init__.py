@@ -3,6 +3,7 @@
 import os as _os
 
 from . import BoundaryConditions as BoundaryConditions, _native
+from ._argument import Argument as Argument, ArgumentEstimates as ArgumentEstimates
 from ._autoschedule import (
     AutoschedulerParams as AutoschedulerParams,
     AutoSchedulerResults as AutoSchedulerResults,
@@ -159,15 +160,18 @@ from ._ops import (
     widening_sub as widening_sub,
 )
 from ._param import (
-    Argument as Argument,
-    ArgumentEstimates as ArgumentEstimates,
     Dimension as Dimension,
     ImageParam as ImageParam,
     OutputImageParam as OutputImageParam,
     Param as Param,
 )
 from ._pipeline import Pipeline as Pipeline
-from ._profile import Explanation as Explanation, FuncProfile as FuncProfile, Profile as Profile
+from ._profile import (
+    Explanation as Explanation,
+    FuncProfile as FuncProfile,
+    Profile as Profile,
+    Remark as Remark,
+)
 from ._reductions import (
     argmax as argmax,
     argmin as argmin,

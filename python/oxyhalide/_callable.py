@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _native
+from ._argument import Argument, Handle
 from ._buffer import Buffer, shape_only, to_buffer
 from ._enums import ArgumentKind
 from ._errors import halide_error
-from ._param import Argument, Handle
 from ._type import TYPES
 
 

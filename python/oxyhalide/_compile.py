@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from . import _native
+from ._argument import Argument, ArgumentLike, to_argument
 from ._buffer import Buffer, shape_only, to_buffer, wrap_buffer
 from ._callable import Callable
 from ._convert import expect, int32s
@@ -16,8 +17,8 @@ from ._errors import halide_error, wrong_kind
 from ._expr import is_integer
 from ._library import AheadOfTime
 from ._native import revision
-from ._param import Argument, ArgumentLike, ImageParam, to_argument
-from ._profile import Explanation, Profile
+from ._param import ImageParam
+from ._profile import Explanation, Profile, Remark
 from ._target import Target, jit_text
 from ._trace import TraceEvent, to_event
 
@@ -142,7 +143,7 @@ class Compilable(AheadOfTime):
     ) -> Profile:
         """Does what `realize` would for about `seconds`, and says where the time went.
 
-        It runs at least once.
+        It first runs once to warm up, which with no seconds is the only run.
         """
         run = self._compiler().jit(target)
         extents = _as_sizes(sizes, run)
@@ -159,7 +160,10 @@ class Compilable(AheadOfTime):
         A `profile` of the same schedule and target is shown too, and decides which loops are hot.
         """
         handle = None if profile is None else expect(profile, Profile)._handle
-        page, remarks = self._compiler().pipeline.explain(jit_text(target), handle)
+        if profile is not None and handle is None:
+            raise halide_error("a copy of a profile has only its figures", "pass the original")
+        page, found = self._compiler().pipeline.explain(jit_text(target), handle)
+        remarks = [Remark(kind=kind, share=share, text=text) for kind, share, text in found]
         return Explanation(html=page, remarks=remarks)
 
     def on_trace(self, handler: abc.Callable[[TraceEvent], object]) -> Self:

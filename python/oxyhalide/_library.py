@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Protocol, TypeAlias, cast
 
 from . import _native
+from ._argument import ArgumentLike, to_argument
 from ._convert import expect
 from ._enums import Choice
 from ._errors import halide_error
-from ._param import ArgumentLike, to_argument
 from ._target import Target, get_target_from_environment
 from ._target_names import TargetFeature, TargetOS
 

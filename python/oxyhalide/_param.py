@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 from . import _native
 from ._buffer import Buffer, to_buffer
 from ._convert import expect, fresh_name, index_below, int32
-from ._enums import ArgumentKind, MemoryType
-from ._errors import halide_error, value_error, wrong_kind
+from ._enums import MemoryType
+from ._errors import halide_error, value_error
 from ._expr import (
     Expr,
     ExprLike,
     Operand,
-    Range,
     RangeLike,
     is_undefined,
     to_coordinates,
@@ -326,59 +324,3 @@ class ImageParam(OutputImageParam):
         from ._func import stand_in
 
         return stand_in(self._image(), consumers)
-
-
-@dataclass
-class ArgumentEstimates:
-    """The limits and typical values of an `Argument`."""
-
-    scalar_def: Expr = field(default_factory=Expr)
-    scalar_min: Expr = field(default_factory=Expr)
-    scalar_max: Expr = field(default_factory=Expr)
-    scalar_estimate: Expr = field(default_factory=Expr)
-    buffer_estimates: list[RangeLike] = field(default_factory=list)
-
-
-Handle: TypeAlias = _native.Param | _native.Image
-
-
-class Argument:
-    """A description of one argument. A `Param` or an `ImageParam` serves as well."""
-
-    name: str
-    kind: ArgumentKind
-    dimensions: int
-    type: Type
-    argument_estimates: ArgumentEstimates
-    _handle: Handle | None = None
-
-    def __init__(self, source: Param | OutputImageParam | Buffer | None = None) -> None:
-        self.name, self.kind, self.dimensions, self.type = "", ArgumentKind.InputScalar, 0, Type()
-        self.argument_estimates = ArgumentEstimates()
-        if isinstance(source, Param):
-            self._describe(source._handle)
-        elif isinstance(source, OutputImageParam | Buffer):
-            self._describe(source._image())
-            if not isinstance(source, ImageParam | Buffer):
-                self.kind = ArgumentKind.OutputBuffer
-        elif source is not None:
-            raise wrong_kind(source, "a Param or an ImageParam")
-
-    def _describe(self, handle: Handle) -> Self:
-        self._handle, self.name, self.type = handle, handle.name(), TYPES[handle.type_index()]
-        if isinstance(handle, _native.Param):
-            self.argument_estimates = ArgumentEstimates(Expr(), *map(wrap, handle.limits()))  # type: ignore[arg-type]
-        else:
-            self.kind, self.dimensions = ArgumentKind.InputBuffer, handle.rank()
-            typical = (handle.estimate(dim) or () for dim in range(handle.rank()))
-            self.argument_estimates.buffer_estimates = [Range(*pair) for pair in typical]
-        return self
-
-
-ArgumentLike: TypeAlias = Argument | Param | ImageParam
-
-
-def to_argument(argument: ArgumentLike) -> Argument:
-    if argument is None:
-        raise wrong_kind(argument, "a Param or an ImageParam")
-    return argument if isinstance(argument, Argument) else Argument(argument)

@@ -83,16 +83,14 @@ class Pipeline(Compilable):
 
         return to_tuning(*_native.tune(pipeline, jit_text(target), outputs, seconds, file, observe))
 
-    def apply_schedule(self, file: str | os.PathLike[str], target: Target | None = None) -> str:
-        """Applies a schedule that `tune` saved, and gives it as Python.
+    def apply_schedule(self, file: str | os.PathLike[str], target: Target | None = None) -> None:
+        """Applies a schedule that `tune` saved, to a pipeline that has been built again.
 
         It warns if the schedule was tuned for another kind of processor than `target` is here.
         """
-        source, suits = _native.apply_schedule(self._compiler().pipeline, file, jit_text(target))
-        if not suits:
+        if not _native.apply_schedule(self._compiler().pipeline, file, jit_text(target)):
             message = f"{os.fspath(file)} was tuned for another processor; tune it again here"
             warnings.warn(message, stacklevel=2)
-        return source
 
     def invalidate_cache(self) -> None:
         """Lets go of the compiled code. Edits never need this: `realize` notices them."""

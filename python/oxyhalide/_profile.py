@@ -24,7 +24,7 @@ class FuncProfile:
     peak_bytes: int
     """Its largest allocation on each thread, added up."""
     recomputation: float | None
-    """The values that it computed over those needed. Unknown of an extern stage or on a GPU."""
+    """The values that it computed over those in the box that its readers need, if known."""
     includes: list[str]
     """The functions, inlined or too brief to time, whose time counts as this one's."""
 
@@ -44,7 +44,8 @@ class Profile:
     """The functions that are not inlined, each before its readers."""
 
     def __init__(self, handle: _native.Profile, /) -> None:
-        self._handle = handle
+        self._handle: _native.Profile | None = handle
+        self._table = handle.table()
         self.time, self.runs, self.samples, self.threads, peak, copies = handle.totals()
         self.peak_scratch_bytes, self.padded_copies = peak, copies
         self.funcs = [
@@ -61,10 +62,29 @@ class Profile:
         ]
 
     def __str__(self) -> str:
-        return self._handle.table()
+        return self._table
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_handle": None}
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(str(self))}</pre>"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remark:
+    """One thing that may be slow."""
+
+    kind: str
+    """Such as "Gather" or "Serial"."""
+    share: float | None
+    """The fraction of the time that is spent there, if there was a profile."""
+    text: str
+    """What was found, and a remedy."""
+
+    def __str__(self) -> str:
+        share = "" if self.share is None else f", {self.share:.1%}"
+        return f"{self.kind}{share}: {self.text}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +93,7 @@ class Explanation:
 
     html: str = field(repr=False)
     """A whole page, which needs no other file and has no script."""
-    remarks: list[str]
+    remarks: list[Remark]
     """What may be slow, with a remedy for each, the most costly first."""
 
     def save(self, filename: str | os.PathLike[str]) -> None:
@@ -81,7 +101,7 @@ class Explanation:
         Path(filename).write_text(self.html, encoding="utf-8")
 
     def __str__(self) -> str:
-        return "\n".join(self.remarks) or "Nothing stands out."
+        return "\n".join(map(str, self.remarks)) or "Nothing stands out."
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and the notebook's apart.

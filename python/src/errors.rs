@@ -6,8 +6,8 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use pyo3::{create_exception, ffi, intern};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 create_exception!(
     oxyhalide,
@@ -31,6 +31,8 @@ const SPELLINGS: &[(&str, &str)] = &[
 ];
 
 static PACKAGE_FOLDER: OnceLock<String> = OnceLock::new();
+/// What a callback last raised, on any thread, and the text that the failed call will quote.
+static CAUSE: Mutex<Option<(String, PyErr)>> = Mutex::new(None);
 static EDITS: AtomicU64 = AtomicU64::new(0);
 
 /// Frames of files in this folder are never the user's.
@@ -105,6 +107,17 @@ pub fn detached<T: Send>(
     outcome.map_err(|error| raise(py, &error))
 }
 
+/// The text of a callback's exception. [`raise`] finds the exception again by it.
+#[cold]
+pub fn keep_as_cause(py: Python<'_>, error: PyErr) -> String {
+    let text = Some(error.value(py).to_string()).filter(|text| !text.is_empty());
+    let text = text.unwrap_or_else(|| error.to_string().trim_end_matches([':', ' ']).to_owned());
+    // Dropped outside the lock, since that can run any Python.
+    let _older =
+        CAUSE.lock().unwrap_or_else(PoisonError::into_inner).replace((text.clone(), error));
+    text
+}
+
 #[cold]
 pub fn raise(py: Python<'_>, error: &Error) -> PyErr {
     // The call path does not look for the user's line until it has failed.
@@ -114,7 +127,17 @@ pub fn raise(py: Python<'_>, error: &Error) -> PyErr {
         let in_python = |fix: String, (rust, python): &(&str, &str)| fix.replace(rust, python);
         text = format!("{text}\nhelp: {}", SPELLINGS.iter().fold(fix.to_owned(), in_python));
     }
-    HalideError::new_err(text)
+    let is_quoted = |(quote, _): &mut (String, PyErr)| error.message().contains(&**quote);
+    let cause = CAUSE.lock().unwrap_or_else(PoisonError::into_inner).take_if(is_quoted);
+    match cause.map(|(_, cause)| cause) {
+        // Such as `KeyboardInterrupt`.
+        Some(cause) if !cause.is_instance_of::<PyException>(py) => cause,
+        cause => {
+            let raised = HalideError::new_err(text);
+            raised.set_cause(py, cause);
+            raised
+        }
+    }
 }
 
 /// An exception of type `E` at the user's line.

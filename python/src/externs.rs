@@ -1,6 +1,6 @@
 //! Extern stages whose work, and whose needs, are Python callbacks.
 
-use crate::errors::edit;
+use crate::errors::{edit, keep_as_cause};
 use crate::expr::{Operand, PureVar};
 use crate::func::{Func, Readable};
 use crate::scalars::{Ty, index_of, value};
@@ -18,7 +18,7 @@ fn describe(buffer: &Buffer<Untyped, impl Storage>) -> Description {
 }
 
 pub fn attached<T>(call: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T, ExternError> {
-    let call = |py: Python<'_>| call(py).map_err(|error| error.value(py).to_string());
+    let call = |py: Python<'_>| call(py).map_err(|error| keep_as_cause(py, error));
     Ok(Python::try_attach(call).ok_or("Python is shutting down")??)
 }
 

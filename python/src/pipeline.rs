@@ -13,6 +13,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+/// The fields of Python's `Remark`, in order.
+type Remark = (&'static str, Option<f64>, String);
+
 /// The newest instruction set that this machine runs, as a target's text.
 #[pyfunction]
 pub fn host_target() -> String {
@@ -133,10 +136,11 @@ impl Pipeline {
         py: Python<'_>,
         target: &str,
         profile: Option<&Profile>,
-    ) -> PyResult<(String, Vec<String>)> {
+    ) -> PyResult<(String, Vec<Remark>)> {
         let found =
             detached(py, || self.0.explain(&target.parse()?, profile.map(|profile| &profile.0)))?;
-        Ok((found.html().to_owned(), found.remarks().to_vec()))
+        let fields = |each: &oxy::Remark| (each.kind, each.share, each.text.clone());
+        Ok((found.html().to_owned(), found.remarks().iter().map(fields).collect()))
     }
 
     fn statements(&self, py: Python<'_>, target: &str) -> PyResult<String> {

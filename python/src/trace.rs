@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 pub fn deliver(callback: &Py<PyAny>, event: &TraceEvent) -> Result<(), ExternError> {
     let TraceEvent { kind, name, element, ty, points, region, window, tag, thread, .. } = event;
     attached(|py| {
-        let values = event.values.iter().map(|&bits| value(py, *ty, bits));
+        let values = event.bits.iter().map(|&bits| value(py, *ty, bits));
         let values = values.collect::<PyResult<Vec<_>>>()?;
         let (text, kind, ty) = (event.to_string(), format!("{kind:?}"), index_of(*ty));
         let fields = (text, kind, name, element, ty, points, values, region, window, tag, thread);

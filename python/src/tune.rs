@@ -58,18 +58,18 @@ pub fn tune(
     raised.and(outcome)
 }
 
-/// Gives the schedule as Python, and whether it was made for this kind of processor.
+/// Tells whether it was made for this kind of processor.
 #[pyfunction]
 pub fn apply_schedule(
     py: Python<'_>,
     pipeline: &Pipeline,
     file: PathBuf,
     target: &str,
-) -> PyResult<(String, bool)> {
+) -> PyResult<bool> {
     let applied = detached(py, || {
         let (schedule, target) = (Schedule::load(file)?, target.parse()?);
         pipeline.0.apply_schedule(&schedule)?;
-        Ok((schedule.to_python(), schedule.suits(&target)))
+        Ok(schedule.suits(&target))
     })?;
     edited(py, || applied)
 }

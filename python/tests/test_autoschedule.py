@@ -112,7 +112,7 @@ def test_tuning_keeps_its_best_in_a_file_even_when_interrupted(tmp_path, capsys)
     assert np.array_equal(pipeline.realize([40, 40]), expected)
 
     other, _ = build()
-    assert other.apply_schedule(file).count("\n") == seen[-1].schedule_source.count("\n")
+    other.apply_schedule(file)
     assert loop_nest(other, capsys) == loop_nest(pipeline, capsys) != loop_nest(build()[0], capsys)
     resumed = build()[0].tune([[40, 40]], seconds=0, file=file)
     assert (resumed.tried, resumed.schedule_source) == (1, seen[-1].schedule_source)
@@ -126,3 +126,26 @@ def test_tuning_overwrites_no_other_file(tmp_path):
     with pytest.raises(hl.HalideError, match="not a schedule"):
         build()[0].tune([40, 40], seconds=0, file=notes)
     assert notes.read_text() == "mine"
+
+
+def unnamed():
+    (x, y), src, out = hl.vars("x y"), hl.ImageParam(hl.Float(32), 2), hl.Func()
+    src.set(np.ones((50, 50), np.float32))
+    out[x, y] = hl.sum(hl.BoundaryConditions.repeat_edge(src)[x, y + hl.RDom([(0, 9)]).x])
+    return hl.Pipeline(out)
+
+
+def test_a_file_suits_unnamed_functions_and_a_pipeline_takes_one_schedule(tmp_path):
+    first, second, file = unnamed(), unnamed(), tmp_path / "best.json"
+    source = first.tune([40, 40], seconds=0, file=file).schedule_source
+    assert "\nsum_2 = " in source and "\nsum = " not in source
+    second.apply_schedule(file)
+    saved = file.read_bytes()
+    for again in (
+        lambda: first.tune([40, 40], seconds=0, file=file),
+        lambda: hl.Pipeline(first.outputs()).apply_schedule(file),
+        lambda: second.apply_autoscheduler(hl.get_host_target(), hl.AutoschedulerParams("oxy")),
+    ):
+        with pytest.raises(hl.HalideError, match="already has an automatic or saved schedule"):
+            again()
+    assert file.read_bytes() == saved

@@ -164,7 +164,7 @@ def test_tuples_and_several_outputs_are_computed_together():
 def test_shapes_and_chunks():
     src, image = source(), da.from_array(IMAGE, (10, 16))
     for value, shape, chunks, expected in [
-        (src[2 * x, 2 * y], (19, 27), (6, 9), IMAGE[::2, ::2]),
+        (src[2 * x, 2 * y], (19, 27), (5, 8), IMAGE[::2, ::2]),
         (src[x / 2, y], (37, 106), (10, 16), IMAGE.repeat(2, 1)),
         (src[y, x], (53, 37), (16, 10), IMAGE.T),
         (src[x, y], (0, 5), (0, 5), IMAGE[:0, :5]),
@@ -223,7 +223,7 @@ def test_a_gather_from_anywhere_joins_its_input_once():
 
 def test_a_whole_axis_that_cannot_fit_is_refused_at_once():
     src, image = source(), da.zeros((10**6, 10**6), dtype=np.int32, chunks=(10**5, 10**4))
-    whole_rows = "each chunk .* the whole of axis 1 of `src`, so a task takes"
+    whole_rows = "a chunk .* the whole of axis 1 of `src`, so a task takes"
     with pytest.raises(hl.HalideError, match=whole_rows + ".*\nhelp: use smaller chunks along"):
         apply(row_sums(src), {src: image})
     with dask.config.set({"oxyhalide.memory-limit": "10 kB", "num_workers": 4}):
@@ -290,7 +290,7 @@ def test_mistakes_are_refused_before_anything_is_computed():
     checked.dim(0).set_extent(8)
     for message, *arguments in [
         ("needed over 1:54 of axis 1, but .* 0:53", define(src[x + 1, y]), {src: image}),
-        ("uses `src`, which has no array", copy, {source(): image}),
+        ("uses `src`, which has no array", copy, {}),
         ("holds int32, but its array holds float64", copy, {src: image / 2}),
         ("has 2 dimensions, but its array has 1", copy, {src: image[0]}),
         ("has a mask", copy, {src: da.ma.masked_less(image, 5)}),
@@ -330,3 +330,40 @@ def test_dask_is_optional(run_python):
             print(error)
     """)
     assert printed.endswith('help: pip install "oxyhalide[dask]"' + os.linesep)
+
+
+def test_default_chunks_follow_whichever_axis_is_read():
+    src, other, square = source(), source("other"), np.ones((64, 64), np.int32)
+    rows = da.from_array(square, (4, -1))
+    assert apply(define(src[y, x]), {src: rows}).chunksize == (64, 4)
+    assert apply(define(src[x, y] + other[x, y]), {src: square, other: rows}).chunksize == (4, 64)
+    halved = apply(define(src[2 * x, 2 * y]), {src: da.from_array(square, 16)}, (32, 32))
+    assert halved.chunksize == (8, 8)
+
+
+def test_arguments_that_would_be_ignored_or_too_long_are_refused():
+    src, gain = source(), hl.Param(hl.Int(32), "gain", 1)
+    out = define(src[x, y] * gain)
+    for stale in ({hl.Param(hl.Int(32), "gain"): 5}, {source(): IMAGE}):
+        with pytest.raises(hl.HalideError, match="does not use this"):
+            apply(out, {src: IMAGE} | stale)
+    with pytest.raises(hl.HalideError, match="`src` has the shape .* under 2"):
+        apply(out, {src: da.ones((1, 1 << 31), dtype=np.int32, chunks=1 << 30)})
+
+
+def test_an_xarray_without_chunks_is_not_read_until_it_is_computed(tmp_path):
+    xarray, src, path = needs("xarray"), source(), tmp_path / "image.zarr"
+    stored = xarray.Dataset({"a": (("y", "x"), IMAGE)}).chunk(20)
+    stored.to_zarr(path, consolidated=False)
+    opened = xarray.open_dataset(path, engine="zarr", consolidated=False).a
+    result = apply(define(src[x, y] + 1), {src: opened})
+    (stored * 2).to_zarr(path, mode="r+", consolidated=False)
+    assert result.chunksize == (20, 20)
+    same(result, 2 * IMAGE + 1)
+
+
+def test_a_refusal_names_an_axis_that_only_some_chunks_need_whole():
+    src, image = source(), da.ones((20000, 20000), dtype=np.int32, chunks=(100, -1))
+    with dask.config.set({"oxyhalide.memory-limit": "1 GB"}):
+        with pytest.raises(hl.HalideError, match="the whole of axis 0 of `src`"):
+            apply(define(src[x, y] - src[x, 0]), {src: image})

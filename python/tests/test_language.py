@@ -1,3 +1,4 @@
+import html
 import re
 from pathlib import Path
 
@@ -182,7 +183,7 @@ def test_lowered_statements_are_escaped_in_html(tmp_path):
     f[x] = x
     f.compile_to_lowered_stmt(tmp_path / "f.html", [], hl.StmtOutputFormat.HTML)
     page = (tmp_path / "f.html").read_text()
-    assert "&lt;script&gt;" in page and "<script>" not in page
+    assert "<script>" in html.unescape(page) and "<script>" not in page
 
 
 def test_a_target_chooses_the_vector_size_and_refuses_what_it_lacks(monkeypatch):

@@ -4,6 +4,7 @@ import dataclasses
 import html
 import json
 import os
+import pickle
 import re
 import runpy
 import shutil
@@ -140,3 +141,15 @@ def test_slow_a_large_graph_is_legible_in_a_browser(tmp_path):
     assert len(boxes) > 40 and found["overflow"] == 0
     assert all(holds(box, label) and holds(found["graph"], box) for box, label in found["boxes"])
     assert all(are_apart(box, other) for at, box in enumerate(boxes) for other in boxes[:at])
+
+
+def test_profiles_and_remarks_are_data():
+    x, table = hl.Var("x"), hl.Buffer(np.arange(1000, dtype=np.float32))
+    out = hl.lambda_func(x, table[x * x % 1000]).vectorize(x, 8)
+    profile = out.profile([64], seconds=0)
+    copy = pickle.loads(pickle.dumps(profile))
+    assert (copy, str(copy)) == (profile, str(profile))
+    with pytest.raises(hl.HalideError, match="pass the original"):
+        out.explain(copy)
+    remark = out.explain().remarks[0]
+    assert (remark.kind, remark.share, str(remark)) == ("Gather", None, f"Gather: {remark.text}")

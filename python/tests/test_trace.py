@@ -1,5 +1,6 @@
 """Tracing, and writing functions to files."""
 
+import sys
 import threading
 
 import numpy as np
@@ -54,8 +55,11 @@ def test_mistakes_are_errors():
     out = hl.lambda_func(x, x).trace_stores()
     with pytest.raises(TypeError, match="a function of a TraceEvent"):
         out.on_trace([])
-    with pytest.raises(hl.HalideError, match="division by zero"):
+    with pytest.raises(hl.HalideError, match="division by zero") as raised:
         out.on_trace(lambda event: 1 / 0).realize([1])
+    assert isinstance(raised.value.__cause__, ZeroDivisionError)
+    with pytest.raises(SystemExit):
+        out.on_trace(lambda event: sys.exit()).realize([1])
     with pytest.raises(hl.HalideError, match="the evaluator cannot trace"):
         out.realize([1], hl.Target("host-evaluator"))
 

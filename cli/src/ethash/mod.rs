@@ -162,7 +162,8 @@ impl Ethash {
     fn engine(&self) -> Result<Engine, Box<dyn Error>> {
         oxyhalide_ethash::set_thread_count(self.threads.map_or(0, usize::from));
         let engine = self.dir.iter().fold(Engine::new(), Engine::with_folder);
-        let device = crate::devices::for_library("Ethash", self.target.as_deref(), self.device)?;
+        let device =
+            crate::options::device_for_library("Ethash", self.target.as_deref(), self.device)?;
         Ok(device.into_iter().fold(engine, Engine::with_device))
     }
 }
@@ -178,25 +179,25 @@ fn members(Evaluation { nonce, mix_hash, result }: &Evaluation) -> String {
 /// Solutions are the output. A miner goes on if nobody reads them.
 fn show(report: Report, json: bool, screen: &Screen, out: &mut impl Write) {
     match report {
-        Report::Work { seal_hash, epoch, block } => {
+        Report::Work { seal_hash, epoch, block, .. } => {
             let block = block.map_or(String::new(), |block| format!("block {block}, "));
             screen.note(&format!("work: {block}{epoch}, seal hash {seal_hash}"));
         }
-        Report::Submitted { seal_hash, solution, accepted } if json => {
+        Report::Submitted { seal_hash, solution, accepted, .. } if json => {
             let solution = members(&solution);
             let line =
                 format!(r#"{{"seal_hash": "{seal_hash}", {solution}, "accepted": {accepted}}}"#);
             _ = screen.print(out, &line);
         }
-        Report::Submitted { seal_hash, solution, accepted } => {
+        Report::Submitted { seal_hash, solution, accepted, .. } => {
             let answer = if accepted { "accepted" } else { "rejected" };
             _ = screen
                 .print(out, &format!("{answer}: nonce {:#018x} for {seal_hash}", solution.nonce));
         }
-        Report::Miscomputed { nonce } => screen.note(&format!(
+        Report::Miscomputed { nonce, .. } => screen.note(&format!(
             "warning: the cache does not confirm nonce {nonce:#018x}; rebuilding the dataset"
         )),
-        Report::Trouble { cause, pause } => {
+        Report::Trouble { cause, pause, .. } => {
             screen.note(&format!("warning: {cause}; trying again in {:.1} s", pause.as_secs_f64()));
         }
         Report::Rate(rate) => screen.status(format!("mining: {rate:.0} hashes a second")),

@@ -26,7 +26,7 @@ impl Screen {
     pub fn observer(&self) -> impl Fn(Event) + Send + Sync + use<> {
         let bar = self.bar.clone();
         move |event| match event {
-            Event::Progress { task, epoch, done, total } if !bar.is_hidden() => {
+            Event::Progress { task, epoch, done, total, .. } if !bar.is_hidden() => {
                 if done == total {
                     if bar.length().is_some() {
                         bar.set_style(style("{msg}"));
@@ -48,7 +48,7 @@ impl Screen {
                 }
                 bar.set_position(done);
             }
-            Event::BadFile { path, cause } => {
+            Event::BadFile { path, cause, .. } => {
                 note(&bar, &format!("note: rebuilding {}, because {cause}", path.display()));
             }
             _ => {}

@@ -200,3 +200,14 @@ fn an_interruption_leaves_only_whole_files() {
         assert_eq!(folder.read_photo(&format!("out/{name}")).size(), [1000, 1000]);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn no_file_beside_a_link_to_an_input_is_replaced() {
+    let folder = Folder::new();
+    fs::create_dir(folder.path("links")).unwrap();
+    std::os::unix::fs::symlink("../in.png", folder.path("links/a.png")).unwrap();
+    folder.write("links/a.tif", "mine");
+    let message = folder.fail("run blur links/a.png -o links/ --format tif");
+    assert!(message.contains("in a folder of inputs") && folder.read("links/a.tif") == b"mine");
+}

@@ -15,11 +15,13 @@ fn bash_completes_commands_options_and_pipelines() {
         ("oxy tune res", "resize"),
         ("oxy compile mat", "matmul"),
         ("oxy run blur in.png --format we", "webp"),
+        ("oxy run unsharp i", ""), // Bash then offers the files.
+        ("oxy run --threads 2 ii", "iir_blur"),
         ("oxy ethash ver", "verify"),
     ] {
         let script = format!(
             r#"source oxy.bash; COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
-            _oxy oxy "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD - 1]}}"
+            _oxy_with_files oxy "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD - 1]}}"
             echo "${{COMPREPLY[@]}}""#
         );
         let mut bash = std::process::Command::new("bash");

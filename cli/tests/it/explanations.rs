@@ -66,9 +66,25 @@ fn mistakes_are_named_and_replace_no_file() {
         ("explain blur --animate in.png", "in.png: end this name in .gif"),
         ("explain blur --animate a.gif --size 0x9", "a width and a height from 1 to 1024"),
         ("explain blur missing.png -o report.html", "missing.png: cannot read it"),
+        ("explain blur -o report.html --target evaluator", "nothing to explain"),
+        ("explain blur --animate a.gif --target evaluator", "only a processor's loops"),
+        ("explain resize --animate a.gif --size 1x1", "computes nothing; raise --size"),
+        ("run blur . -o out.png", "a folder of inputs needs a folder of results"),
+        ("compile gaussian_blur -o lib", "made of several pipelines"),
         ("explain gaussian_blur -o report.html", "made of several pipelines"),
     ] {
         let message = folder.fail(line);
         assert!(message.contains(cause), "{line}: {message}");
+    }
+}
+
+#[test]
+fn a_report_without_inputs_may_be_for_any_machine() {
+    let folder = Folder::new();
+    for (target, code) in
+        [("arm-64-linux", ".8h"), ("wasm-32-wasmrt", "<svg"), ("cuda", "GPU kernels")]
+    {
+        folder.succeed(&format!("explain blur -o report.html --target {target}"));
+        assert!(page(&folder).contains(code), "{target}");
     }
 }

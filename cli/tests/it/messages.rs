@@ -90,7 +90,7 @@ fn files() {
         &lines,
         expect![[r#"
         error: missing.png: cannot read it: No such file or directory (os error 2); check the name and its permissions
-        error: folder.png: cannot read it: Is a directory (os error 21); check the name and its permissions
+        error: o.png: a folder of inputs needs a folder of results; name one, as in -o out/
         error: empty.png: the file is empty; copy or export it again
         error: text.png: this is not a PNG, JPEG, TIFF, WebP or .npy file; convert it
         error: cut.png: the file is cut short; copy or download it again

@@ -17,6 +17,9 @@ const RESERVED: &str = "_ abstract and as assert async await become box break cl
     global hl if impl import in is lambda let loop macro match mod move mut nonlocal not or override \
     pass pipeline priv pub raise ref return self static struct super trait true try type typeof \
     unsafe unsized use virtual where while with yield";
+/// Python's functions that the code around a schedule is likely to call.
+const BUILT_IN: &str = "abs all any bytes dict filter float input int len list map max min next pow \
+    print range round set slice sorted str sum tuple zip";
 
 struct Printer<'a> {
     script: &'a Script,
@@ -35,6 +38,7 @@ struct Printer<'a> {
 pub fn print(script: &Script, language: Language) -> String {
     let taken = RESERVED
         .split_whitespace()
+        .chain(BUILT_IN.split_whitespace().filter(|_| language == Language::Python))
         .map(str::to_owned)
         .chain(script.images.iter().map(|name| input_variable(name)));
     let funcs = script.funcs.iter().map(|func| (func.name.clone(), None)).collect();

@@ -1,9 +1,9 @@
-//! Finds the innermost loops in LLVM's annotated assembly, for any processor.
+//! Finds the loops that do the work in LLVM's annotated assembly, for any processor.
 
 use crate::emit::INNER_LOOP;
 use std::collections::BTreeMap;
 
-/// The machine code of one loop.
+/// The machine code of one loop, without the loops inside it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Listing {
     /// Labels and instructions, with no comments but those on spills.
@@ -27,14 +27,13 @@ impl<'a> Block<'a> {
         self.lines.iter().copied().take_while(|line| !line.starts_with('\t'))
     }
 
-    /// Such as `BB0_3`, for the innermost loop that it is in, and then those around that.
-    fn loops(&self) -> Vec<&'a str> {
+    /// Such as `BB0_3`, for the innermost loop that it is in.
+    fn own_loop(&self) -> Option<&'a str> {
         let label = |text: &'a str| text[text.find("BB")?..].split([':', ' ']).next();
-        let is_header = self.heading().any(|line| line.contains("Loop Header: Depth"));
-        let own = is_header.then(|| label(self.lines[0]));
-        let named = self.heading().filter(|l| l.contains("Header=") || l.contains("Parent Loop"));
-        let named = named.map(|line| label(line.rsplit_once("Loop")?.1));
-        own.into_iter().chain(named).flatten().collect()
+        match self.heading().any(|line| line.contains("Loop Header: Depth")) {
+            true => label(self.lines[0]),
+            false => label(self.heading().find_map(|line| line.split_once("Header="))?.1),
+        }
     }
 
     /// The number of the loop that it was the start of, and the mark that starts a comment.
@@ -52,11 +51,14 @@ pub fn inner_loops(module: &str) -> BTreeMap<usize, Listing> {
     let blocks: Vec<Block> = blocks.map(|lines| Block { lines: lines.to_vec() }).collect();
     let mut members: BTreeMap<&str, Vec<&Block>> = BTreeMap::new();
     for block in &blocks {
-        block.loops().into_iter().for_each(|label| members.entry(label).or_default().push(block));
+        block
+            .own_loop()
+            .into_iter()
+            .for_each(|label| members.entry(label).or_default().push(block));
     }
     let listing = |block: &Block| {
         let ((number, mark), mut listing) = (block.inner_loop()?, Listing::default());
-        let lines = members[block.loops().first()?].iter().flat_map(|block| &block.lines);
+        let lines = members[block.own_loop()?].iter().flat_map(|block| &block.lines);
         lines.for_each(|line| listing.add(line, mark));
         Some((number, listing))
     };

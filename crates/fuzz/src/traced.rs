@@ -21,7 +21,7 @@ impl Log {
         match event.kind {
             Store if outputs.contains(&event.name) => {
                 let stores = self.last_stores.entry((event.name.clone(), event.element));
-                stores.or_default().extend(event.points.iter().cloned().zip(event.values.clone()));
+                stores.or_default().extend(event.points.iter().cloned().zip(event.bits.clone()));
             }
             BeginPipeline | BeginRealization | Produce | Consume | BeginTask => self.open += 1,
             EndPipeline | EndRealization | EndProduce | EndConsume | EndTask => self.open -= 1,

@@ -148,9 +148,16 @@ impl Loop {
         ir.sub(self.end, self.start)
     }
 
-    /// Whether it runs on one thread and holds no other loop.
-    pub fn is_innermost(&self) -> bool {
-        self.kind == LoopKind::Serial && !self.body.any(&mut |s| matches!(s, Stmt::For(_)))
+    /// Whether it runs on one thread, and stores something outside any loop within it.
+    pub fn has_own_work(&self) -> bool {
+        fn stores(stmt: &Stmt) -> bool {
+            match stmt {
+                Stmt::Store { .. } => true,
+                Stmt::For(_) => false,
+                _ => stmt.children().into_iter().any(stores),
+            }
+        }
+        self.kind == LoopKind::Serial && stores(&self.body)
     }
 
     /// The loop as a statement, or less if it runs at most once. A GPU loop also says where to run.

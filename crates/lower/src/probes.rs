@@ -114,7 +114,12 @@ fn add(ir: &mut Ir, tally: &mut Tally, word: Word, amount: ExprId) {
 }
 
 /// A sum across lanes stands for a point in each of them.
-fn points(ir: &Ir, store: &Store) -> u32 {
+fn points(ir: &mut Ir, store: &Store) -> ExprId {
+    if let Some(mask) = store.mask.filter(|&mask| ir.is_pure(mask) && ir.ty(mask).is_vector()) {
+        let ones = ir.cast(Scalar::I32, mask);
+        let active = ir.intern(Op::Reduce(BinOp::Add), Scalar::I32, &[ones]);
+        return ir.cast(Scalar::I64, active);
+    }
     let mut lanes = ir.ty(store.value).lanes;
     ir.visit([store.value], |e| {
         if matches!(ir.op(e), Op::Reduce(_)) {
@@ -122,7 +127,7 @@ fn points(ir: &Ir, store: &Store) -> u32 {
         }
         true
     });
-    lanes
+    number(ir, lanes.into())
 }
 
 impl Prober<'_, '_> {
@@ -172,9 +177,12 @@ impl Prober<'_, '_> {
             Stmt::Store { ref stores, .. } => {
                 for store in stores {
                     let Some(func) = owner(self.cx, self.plan, store.buf) else { continue };
-                    let (points, ir) = (points(&self.cx.ir, store), &mut self.cx.ir);
-                    let points = number(ir, points.into());
-                    add(ir, tally, Word::Computed(func), points);
+                    let stages = &self.cx.program.func(func).stages;
+                    // How many of their points these need is not known.
+                    if stages.iter().all(|stage| stage.predicate.or(stage.stop).is_none()) {
+                        let points = points(&mut self.cx.ir, store);
+                        add(&mut self.cx.ir, tally, Word::Computed(func), points);
+                    }
                 }
                 Stmt::block([self.pins(&stmt), stmt])
             }
@@ -240,7 +248,6 @@ impl Prober<'_, '_> {
         Stmt::default()
     }
 
-    /// A point that data lets a predicate skip is counted, as it is among those needed.
     fn branch(&mut self, condition: ExprId, sides: [Stmt; 2], tally: &mut Tally) -> Stmt {
         let has_loop = sides.iter().any(|side| side.any(&mut |s| matches!(s, Stmt::For(_))));
         let is_pure = self.cx.ir.is_pure(condition);
@@ -261,10 +268,10 @@ impl Prober<'_, '_> {
         Stmt::If { condition, then, otherwise }
     }
 
-    /// An early exit is ignored, as it is in what is needed.
+    /// An early exit is ignored.
     fn each_trip(&mut self, l: Loop, tally: &mut Tally) -> Stmt {
         let (mut inside, is_parallel) = (Tally::new(), l.kind == LoopKind::Parallel);
-        if l.is_innermost() {
+        if l.has_own_work() {
             inside.insert(Word::Trips(self.loops), number(&mut self.cx.ir, 1));
             self.loops += 1;
         }

@@ -3,7 +3,7 @@
 use crate::context::Context;
 use crate::prepare::{Plan, called};
 use oxyhalide_ir::{BufId, FuncId, Ir, Loop, LoopKind, Op, Scalar, Source, Stmt};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A production in a loop that has fewer operations is timed with what surrounds it, since marking
 /// its ends would slow it.
@@ -15,7 +15,7 @@ const LEAST_WORK_OF_A_REGISTER: usize = 32;
 pub struct Survey {
     /// Indexed by `FuncId`.
     pub funcs: Vec<FuncFacts>,
-    /// The loops for which `Loop::is_innermost` holds, in the order in which they are written.
+    /// The loops for which `Loop::has_own_work` holds, in the order in which they are written.
     pub loops: Vec<InnerLoop>,
 }
 
@@ -28,16 +28,17 @@ pub struct FuncFacts {
     pub includes: BTreeSet<FuncId>,
 }
 
+/// What a loop does outside the loops within it.
 #[derive(Clone, Debug)]
 pub struct InnerLoop {
     pub func: FuncId,
-    /// The function that the profiler gives its time to.
-    pub timed_with: FuncId,
     pub name: String,
+    pub is_innermost: bool,
     pub has_vectors: bool,
     /// Of the widest value that it writes.
     pub stored_lanes: u32,
-    pub operations: usize,
+    /// By the function that the profiler gives their time to.
+    pub operations: BTreeMap<FuncId, usize>,
     /// `None` unless it is a constant for this loop and all around it.
     pub total_trips: Option<i128>,
     pub is_in_parallel: bool,
@@ -154,7 +155,7 @@ impl Survey {
                     around.trips.zip(trips(&cx.ir, l)).and_then(|(a, b)| a.checked_mul(b));
                 around.is_in_loop = true;
                 around.is_in_parallel |= l.kind == LoopKind::Parallel;
-                if l.is_innermost() {
+                if l.has_own_work() {
                     self.loops.push(InnerLoop::new(cx, l, around));
                 }
             }
@@ -185,29 +186,42 @@ impl Survey {
     }
 }
 
+/// The statements outside any loop in `stmt`, each with the function whose time it counts as.
+fn outside_loops<'s>(ir: &Ir, stmt: &'s Stmt, timed: FuncId, found: &mut Vec<(&'s Stmt, FuncId)>) {
+    let timed = match stmt {
+        Stmt::For(_) => return,
+        Stmt::Produce { func, body } if is_timed(ir, body, true) => *func,
+        _ => timed,
+    };
+    found.push((stmt, timed));
+    stmt.children().into_iter().for_each(|child| outside_loops(ir, child, timed, found));
+}
+
 impl InnerLoop {
     fn new(cx: &Context, l: &Loop, around: Around) -> InnerLoop {
-        let (ir, name) = (&cx.ir, |buf| cx.ir.buffer(buf).name.clone());
-        let (mut has_vectors, mut stored_lanes, mut count) = (false, 1, 0);
+        let (ir, name, mut own) = (&cx.ir, |buf| cx.ir.buffer(buf).name.clone(), Vec::new());
+        outside_loops(ir, &l.body, around.timed, &mut own);
+        let (mut has_vectors, mut stored_lanes, mut counts) = (false, 1, BTreeMap::new());
         let (mut gathers, mut scatters) = (Vec::new(), Vec::new());
-        ir.visit(l.body.all_exprs(), |e| {
+        ir.visit(own.iter().flat_map(|(stmt, _)| stmt.own_exprs()), |e| {
             has_vectors |= ir.ty(e).is_vector();
             gathers.extend(if let Op::Gather(buf) = ir.op(e) { Some(name(buf)) } else { None });
             true
         });
-        l.body.visit(&mut |stmt| {
-            count += operations(ir, stmt);
-            let Stmt::Store { stores, .. } = stmt else { return };
+        for (stmt, timed) in own {
+            *counts.entry(timed).or_default() += operations(ir, stmt);
+            let Stmt::Store { stores, .. } = stmt else { continue };
+            *counts.entry(timed).or_default() += stores.len();
             stored_lanes = stores.iter().map(|s| ir.ty(s.value).lanes).fold(stored_lanes, u32::max);
             scatters.extend(stores.iter().filter_map(|s| s.offsets.map(|_| name(s.buf))));
-        });
+        }
         InnerLoop {
             func: around.produced,
-            timed_with: around.timed,
             name: ir.var_name(l.var).to_owned(),
+            is_innermost: !l.body.any(&mut |stmt| matches!(stmt, Stmt::For(_))),
             has_vectors,
             stored_lanes,
-            operations: count,
+            operations: counts,
             total_trips: around.trips,
             is_in_parallel: around.is_in_parallel,
             is_lane_by_lane: cx.lane_vars.contains(&l.var),

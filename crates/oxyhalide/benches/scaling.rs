@@ -1,7 +1,7 @@
 //! How time and memory grow with the job. Name cases as arguments to run only those.
 
 use oxyhalide::boundary::repeat_edge;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 use std::time::Instant;
 
 fn main() -> Result<()> {

@@ -29,6 +29,7 @@ impl ImageParam {
 
     /// As [`ImageParam::embed`], for a buffer that others hold too.
     #[track_caller]
+    #[doc(hidden)]
     pub fn embed_shared(name: &str, buffer: Arc<AnyBuffer>) -> ImageParam {
         let image = Image::new(name, buffer.ty(), buffer.rank(), Role::Embedded);
         for (index, dim) in buffer.dims().iter().enumerate() {

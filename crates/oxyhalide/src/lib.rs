@@ -58,10 +58,10 @@ mod var;
 pub use argument::Argument;
 pub use auto::{Schedule, Tuner, Tuning};
 pub use compaction::Compaction;
-pub use compile::{Call, Kernel, LlvmInfo, Report, cache, preload, set_bundled_llvm};
+pub use compile::{Call, Kernel, LlvmInfo, Measurement, cache, preload, set_bundled_llvm};
 pub use derivative::{Derivative, gradients, partial_derivative, propagate_adjoints};
 pub use error::{Error, ErrorKind, Result};
-pub use explanation::Explanation;
+pub use explanation::{Explanation, Remark};
 pub use expr::Expr;
 pub use externs::{ExternCall, ExternError, ExternFn, ExternStage, TypedFn};
 pub use func::{Func, func};
@@ -112,7 +112,19 @@ pub mod unstable {
 #[doc = include_str!("../../../docs/gpu.md")]
 struct Manual;
 
-/// Everything at the crate's root, for `use oxyhalide::prelude::*`.
+/// What defining, scheduling and calling a pipeline needs, for `use oxyhalide::prelude::*`.
 pub mod prelude {
-    pub use crate::*;
+    pub use crate::ops::*;
+    pub use crate::reductions::*;
+    pub use crate::{
+        AnyBuffer, AnyView, AnyViewMut, Buffer, Dim, Element, Handle, Type, View, ViewMut,
+    };
+    pub use crate::{Argument, Backend, Call, Device, Kernel, Pipeline, Schedule, Target};
+    pub use crate::{
+        Compaction, Expr, Func, ImageParam, Param, RDom, RVar, Source, Var, func, vars,
+    };
+    pub use crate::{Derivative, gradients, partial_derivative, propagate_adjoints};
+    pub use crate::{Error, ErrorKind, ExternCall, ExternFn, ExternStage, Result, boundary};
+    pub use crate::{FileKind, Library};
+    pub use crate::{List, LoopLevel, LoopVar, MemoryType, Partition, Region, Stage, TailStrategy};
 }

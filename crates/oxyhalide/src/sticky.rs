@@ -15,7 +15,7 @@ thread_local! {
 /// function, so the function can still be used.
 ///
 /// ```
-/// use oxyhalide::prelude::*;
+/// use oxyhalide::{attempt, prelude::*};
 ///
 /// let [x, y] = vars(["x", "y"]);
 /// let f = func("f", x, x * 2);

@@ -38,8 +38,12 @@ impl<'a> Batch<'a> {
             0 => oxyhalide::thread_count().map_err(|error| Error::Request(error.to_string()))?,
             given => given,
         };
-        // Calls that are repeated are being timed, so nothing runs beside them.
-        let workers = if execution.repeat.get() > 1 { 1 } else { threads.min(MOST_WORKERS) };
+        // Calls that are repeated or profiled are being timed, so nothing runs beside them.
+        let workers = if execution.repeat.get() > 1 || execution.profiles {
+            1
+        } else {
+            threads.min(MOST_WORKERS)
+        };
         if !execution.target.is_evaluator() {
             oxyhalide::preload()?;
         }

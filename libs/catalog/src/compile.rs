@@ -12,6 +12,7 @@ pub fn library(name: &str, settings: &[String], targets: &[Target]) -> Result<Li
     if is_path(name) {
         return from_file(Path::new(name), settings, targets);
     }
+    crate::filters::refuse_several(name)?;
     let entry = find(name)?;
     let settings = Settings::parse(entry, settings)?;
     let mut library: Option<Library> = None;

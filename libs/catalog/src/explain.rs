@@ -16,9 +16,7 @@ pub fn explain(request: &Request) -> Result<(Explanation, Option<Profile>)> {
     let (entry, settings) = choose(request)?;
     let page = output_file(&request.output, &["html", "htm"])?;
     let (pipeline, profile) = if request.inputs.is_empty() {
-        let mut kernel = Kernel::compile(entry, &settings, None, &request.execution)?;
-        kernel.finish(None)?;
-        (kernel.pipeline(), None)
+        (request.execution.schedule(&(entry.build)(&settings, None)?)?, None)
     } else {
         sample::of_files(entry, &settings, open_all(entry, &request.inputs)?, |sample| {
             let mut kernel = Kernel::compile(entry, &settings, sample.photo, &request.execution)?;
@@ -36,6 +34,10 @@ pub fn explain(request: &Request) -> Result<(Explanation, Option<Profile>)> {
 pub fn animate(request: &Request, size: [usize; 2], path: &Path) -> Result<()> {
     let (entry, settings) = choose(request)?;
     let (film, execution) = (output_file(path, &["gif"])?, &request.execution);
+    if execution.target.is_evaluator() || execution.target.gpu().is_some() {
+        let problem = "only a processor's loops can be drawn; choose another --target";
+        return Err(Error::Request(problem.into()));
+    }
     let schedule_for = |sample: Option<Sample>| {
         let photo = sample.as_ref().and_then(|sample| sample.photo);
         let mut kernel = Kernel::compile(entry, &settings, photo, execution)?;
@@ -52,16 +54,19 @@ pub fn animate(request: &Request, size: [usize; 2], path: &Path) -> Result<()> {
             sample::of_files(entry, &settings, files, |sample| schedule_for(Some(sample)))?
         }
     };
+    let request = format!("{} at {}x{}", entry.name, size[0], size[1]);
     let draw = |Sample { inputs, output, .. }: Sample| {
         let run = |call: oxyhalide::Call| kernel.bind(call, inputs, output).run();
         oxyhalide_animate::animate(&kernel.pipeline(), &execution.target, run).map_err(|error| {
             match error {
                 oxyhalide_animate::Error::Pipeline(error) => error.into(),
-                oxyhalide_animate::Error::TooLong => Error::Request(format!(
-                    "{} does too much to draw at {}x{}; use a smaller --size, or --set a smaller reach",
-                    entry.name, size[0], size[1]
-                )),
-                other => Error::Request(format!("--size {}x{}: {other}", size[0], size[1])),
+                oxyhalide_animate::Error::TooLong => {
+                    let counts = entry.settings.iter().filter(|setting| setting.whole);
+                    let keys: String =
+                        counts.map(|setting| format!(", or `{}`", setting.name)).collect();
+                    Error::Request(format!("{request} does too much to draw; lower --size{keys}"))
+                }
+                _ => Error::Request(format!("{request} computes nothing; raise --size")),
             }
         })
     };

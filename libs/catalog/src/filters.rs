@@ -38,6 +38,15 @@ pub const FILTERS: &[Filter] = &[
     },
 ];
 
+/// For the commands that need one pipeline.
+pub(crate) fn refuse_several(name: &str) -> Result<()> {
+    if FILTERS.iter().any(|filter| filter.name == name) {
+        let problem = "is made of several pipelines, so it has no one schedule";
+        return Err(Error::Request(format!("{name} {problem}; choose another pipeline")));
+    }
+    Ok(())
+}
+
 const fn side(name: &'static str, help: &'static str) -> Setting {
     Setting { whole: true, ..Setting::real(name, 0.0, 0.0..=MAX_SIDE as f64, help) }
 }

@@ -19,8 +19,7 @@ pub struct Execution {
     pub(crate) threads: usize,
     pub(crate) repeat: NonZeroU32,
     pub(crate) scheduling: Scheduling,
-    /// Also profile the first call of each kernel.
-    pub profiles: bool,
+    pub(crate) profiles: bool,
 }
 
 pub(crate) enum Scheduling {
@@ -37,23 +36,29 @@ impl Execution {
         threads: Option<NonZeroUsize>,
         repeat: NonZeroU32,
     ) -> Result<Execution> {
+        let execution = Execution::for_any_machine(target, threads)?;
+        if !execution.target.is_evaluator()
+            && !execution.target.runs_here()
+            && let Some(text) = target
+        {
+            let runnable: Vec<_> = Target::runnable().iter().map(Target::to_string).collect();
+            let problem = format!("this machine cannot run that; use {}", runnable.join(", "));
+            return Err(Error::Request(format!("--target {text}: {problem}")));
+        }
+        let device = crate::devices::choose(&execution.target, device)?;
+        Ok(Execution { device, repeat, ..execution })
+    }
+
+    /// For a pipeline that is scheduled, but not run.
+    pub fn for_any_machine(
+        target: Option<&str>,
+        threads: Option<NonZeroUsize>,
+    ) -> Result<Execution> {
         let target = match target {
             None => Target::from_env()?,
-            Some(text) => {
-                let refuse =
-                    |problem: String| Error::Request(format!("--target {text}: {problem}"));
-                let target: Target =
-                    text.parse().map_err(|error| refuse(crate::error::plain(&error)))?;
-                if !target.is_evaluator() && !target.runs_here() {
-                    let runnable: Vec<_> =
-                        Target::runnable().iter().map(Target::to_string).collect();
-                    return Err(refuse(format!(
-                        "this machine cannot run that; use {}",
-                        runnable.join(", ")
-                    )));
-                }
-                target
-            }
+            Some(text) => text.parse().map_err(|error| {
+                Error::Request(format!("--target {text}: {}", crate::error::plain(&error)))
+            })?,
         };
         let threads = threads.map_or(0, NonZeroUsize::get);
         if threads > MAX_THREADS {
@@ -61,9 +66,37 @@ impl Execution {
                 "--threads {threads}: too many; use at most {MAX_THREADS}"
             )));
         }
-        let device = crate::devices::choose(&target, device)?;
-        let scheduling = Scheduling::ByHand;
+        let (device, repeat, scheduling) = (None, NonZeroU32::MIN, Scheduling::ByHand);
         Ok(Execution { target, device, threads, repeat, scheduling, profiles: false })
+    }
+
+    /// Also profiles the first call of each kernel.
+    pub fn profile(&mut self) -> Result<()> {
+        if self.target.is_evaluator() {
+            let problem = "the evaluator ignores schedules, so there is nothing to profile";
+            return Err(Error::Request(format!("{problem}; choose another --target")));
+        }
+        self.profiles = true;
+        Ok(())
+    }
+
+    /// Applies the schedule that was chosen. An automatic one goes by the estimates now set.
+    pub(crate) fn schedule(&self, built: &Built) -> Result<Pipeline> {
+        let pipeline = Pipeline::new(&built.output);
+        match &self.scheduling {
+            Scheduling::Automatic => {
+                _ = pipeline.autoschedule_for_threads(&self.target, self.threads)?
+            }
+            Scheduling::Saved(schedule, path) => {
+                let applied = pipeline.apply_schedule(schedule);
+                applied.map_err(|error| Error::file(path, crate::error::plain(&error)))?;
+                if schedule.is_empty() {
+                    (built.schedule)(&self.target);
+                }
+            }
+            Scheduling::ByHand => (built.schedule)(&self.target),
+        }
+        Ok(pipeline)
     }
 
     /// Uses the autoscheduler, or the schedule in a file. Gives a note if that may be slow here.
@@ -120,28 +153,12 @@ impl<'a> Kernel<'a> {
         }
         let start = Instant::now();
         let built = build()?;
-        match &execution.scheduling {
-            Scheduling::Automatic => {
-                let times = Times { compile: start.elapsed(), ..Times::default() };
-                return Ok(Kernel {
-                    code: None,
-                    built,
-                    execution,
-                    times,
-                    wants_profile: execution.profiles,
-                });
-            }
-            Scheduling::Saved(schedule, path) => {
-                let applied = Pipeline::new(&built.output).apply_schedule(schedule);
-                applied.map_err(|error| Error::file(path, crate::error::plain(&error)))?;
-                if schedule.is_empty() {
-                    (built.schedule)(&execution.target);
-                }
-            }
-            Scheduling::ByHand => (built.schedule)(&execution.target),
+        let times = Times { compile: start.elapsed(), ..Times::default() };
+        let mut kernel =
+            Kernel { code: None, built, execution, times, wants_profile: execution.profiles };
+        if !matches!(execution.scheduling, Scheduling::Automatic) {
+            kernel.finish(None)?;
         }
-        let mut kernel = Kernel::of_scheduled(built, execution)?;
-        kernel.times.compile = start.elapsed();
         Ok(kernel)
     }
 
@@ -176,12 +193,12 @@ impl<'a> Kernel<'a> {
         Pipeline::new(&self.built.output)
     }
 
-    /// Schedules and compiles a pipeline that has waited to learn its sizes.
+    /// Schedules and compiles the pipeline, unless that has been done.
     pub fn finish(&mut self, typical: Option<(&[AnyView], &AnyViewMut)>) -> Result<()> {
         if self.code.is_none() {
-            let (start, pipeline) = (Instant::now(), self.pipeline());
+            let start = Instant::now();
             typical.into_iter().for_each(|(inputs, output)| self.built.estimate(inputs, output));
-            pipeline.autoschedule_for_threads(&self.execution.target, self.execution.threads)?;
+            let pipeline = self.execution.schedule(&self.built)?;
             self.code = Some(pipeline.compile(&self.execution.target)?);
             self.times.compile += start.elapsed();
         }

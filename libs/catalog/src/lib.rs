@@ -1,7 +1,7 @@
 //! Not a stable interface: the logic of `oxy list`, `run`, `tune`, `explain` and `compile`.
 //!
 //! It knows the bundled pipelines by name, checks their settings and inputs, and runs them on
-//! `.npy` files and photographs. It uses only the public API of the compiler and the libraries.
+//! `.npy` files and photographs.
 
 mod batch;
 mod compile;

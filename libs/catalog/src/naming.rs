@@ -61,7 +61,9 @@ pub(crate) fn jobs(
     extension: Option<&str>,
 ) -> Result<Vec<Job>> {
     let sources: HashSet<PathBuf> = (groups.iter().flatten())
-        .filter_map(|input| Some(input.canonicalize().ok()?.parent()?.to_owned()))
+        // A link's own folder, and that of the file that it leads to.
+        .flat_map(|input| [std::path::absolute(input), input.canonicalize()])
+        .filter_map(|path| path.ok()?.parent()?.canonicalize().ok())
         .collect();
     let (mut jobs, mut taken) = (Vec::<Job>::new(), HashMap::<OsString, usize>::new());
     for inputs in groups {

@@ -73,6 +73,10 @@ impl<'a> Runner<'a> {
             let problem = format!("{} inputs need a folder; name one, as in -o out/", inputs.len());
             return Err(Error::file(output, problem));
         }
+        if self.arity() == 1 && inputs[0].is_dir() {
+            let problem = "a folder of inputs needs a folder of results; name one, as in -o out/";
+            return Err(Error::file(output, problem));
+        }
         match &self.work {
             Work::Entry(entry, kernels) => {
                 let (mut files, output) = (open_all(entry, inputs)?, OutputFile::check(output)?);
@@ -161,10 +165,7 @@ pub(crate) fn open(request: &Request) -> Result<(&'static Entry, Settings, Vec<I
 }
 
 pub(crate) fn choose(request: &Request) -> Result<(&'static Entry, Settings)> {
-    if FILTERS.iter().any(|filter| filter.name == request.name) {
-        let problem = "is made of several pipelines, so it has no one schedule";
-        return Err(Error::Request(format!("{} {problem}; choose another pipeline", request.name)));
-    }
+    crate::filters::refuse_several(&request.name)?;
     let entry = find(&request.name).map_err(|unknown| {
         let others: String = FILTERS.iter().map(|filter| format!(", {}", filter.name)).collect();
         Error::Request(format!("{unknown}{others}"))

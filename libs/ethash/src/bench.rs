@@ -11,6 +11,7 @@ const LIGHT_BATCH: usize = 256;
 /// What [`Engine::benchmark`] measured. Each rate is that of the fastest of several calls.
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Speeds {
     /// Building the cache.
     pub cache_seconds: f64,
@@ -27,6 +28,7 @@ pub struct Speeds {
 impl Engine {
     /// Measures this engine on an epoch. The search reads the dataset in the engine's folder or,
     /// without a folder, as many random bytes.
+    #[doc(hidden)]
     pub fn benchmark(&self, epoch: Epoch) -> Result<Speeds> {
         let dataset = match self.folder {
             Some(_) => self.dataset(epoch)?,

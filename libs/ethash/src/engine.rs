@@ -22,6 +22,7 @@ type Observer = dyn Fn(Event) + Send + Sync;
 #[non_exhaustive]
 pub enum Event<'a> {
     /// A task has got this far. It is over when `done` is `total`.
+    #[non_exhaustive]
     Progress {
         /// What is being done.
         task: Task,
@@ -33,6 +34,7 @@ pub enum Event<'a> {
         total: u64,
     },
     /// A file was found wrong, and is being replaced.
+    #[non_exhaustive]
     BadFile {
         /// Where it is.
         path: &'a Path,

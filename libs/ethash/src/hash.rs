@@ -71,11 +71,13 @@ pub fn boundary(difficulty: U256) -> Hash {
 }
 
 /// Reads a number of up to 64 hex digits, with or without `0x`.
+#[doc(hidden)]
 pub fn parse_boundary(text: &str) -> Result<Hash> {
     padded(text).map(Hash).ok_or_else(|| not_hex(text, "a boundary", "1 to 64"))
 }
 
 /// Reads a number of up to 16 hex digits, with or without `0x`.
+#[doc(hidden)]
 pub fn parse_nonce(text: &str) -> Result<u64> {
     padded(text).map(u64::from_be_bytes).ok_or_else(|| not_hex(text, "a nonce", "1 to 16"))
 }

@@ -19,6 +19,7 @@ const IDLE: Duration = Duration::from_millis(20);
 #[non_exhaustive]
 pub enum Report {
     /// The node has new work, which replaces the old.
+    #[non_exhaustive]
     Work {
         /// What is to be sealed.
         seal_hash: Hash,
@@ -28,6 +29,7 @@ pub enum Report {
         block: Option<u64>,
     },
     /// A solution was sent.
+    #[non_exhaustive]
     Submitted {
         /// What it seals.
         seal_hash: Hash,
@@ -38,11 +40,13 @@ pub enum Report {
     },
     /// The cache did not confirm a solution. It was not sent, and the cache and the dataset are
     /// built again.
+    #[non_exhaustive]
     Miscomputed {
         /// The nonce that was found.
         nonce: u64,
     },
     /// A call failed, and will be made again.
+    #[non_exhaustive]
     Trouble {
         /// Why.
         cause: String,

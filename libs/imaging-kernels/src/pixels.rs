@@ -1,6 +1,7 @@
 //! How the filters on interleaved pixels read, write and vectorise them.
 
 use crate::gpu::in_tiles;
+use oxyhalide::Dimension;
 use oxyhalide::TailStrategy::{GuardWithIf, RoundUp, ShiftInwards};
 use oxyhalide::prelude::*;
 

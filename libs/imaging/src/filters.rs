@@ -13,7 +13,7 @@ mod kernels {
 
 /// Blurs with a Gaussian whose standard deviation is `sigma` pixels, from 0 up. Edge pixels repeat.
 ///
-/// Each result is within one level of the exact one. The time stops growing at a sigma of about 3.
+/// Each result is within one level of the exact one. The time grows little past a sigma of 3.
 ///
 /// ```
 /// use oxyhalide_imaging::{Image, ImageMut, Layout, gaussian_blur};

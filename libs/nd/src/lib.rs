@@ -1,9 +1,4 @@
 //! N-dimensional arrays whose operations are fused into compiled kernels. Start at [`Array`].
-//!
-//! [`MatMul`] and [`ConvLayer`] are separate kernels, and also examples of the language. Their `new`
-//! defines the algorithm, and their public fields are its inputs and output. `schedule` makes one
-//! fast on a target; call it once, or write your own. Their buffers start at coordinate 0, and list
-//! dimensions innermost first, which is the reverse of an array's axes.
 #![warn(missing_docs)]
 
 mod arrays;
@@ -11,7 +6,10 @@ mod conv_layer;
 mod matmul;
 
 pub use arrays::*;
+// Not stable: two pipelines of `oxy run`, which are also examples of the language.
+#[doc(hidden)]
 pub use conv_layer::ConvLayer;
+#[doc(hidden)]
 pub use matmul::MatMul;
 
 /// Runs the code in the manual as a test.

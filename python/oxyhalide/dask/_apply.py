@@ -46,7 +46,7 @@ def apply(
     job = Job.of(given.saved, [source.box for source in given.sources], given.shape)
     planner = Planner(job, given.sources, room_for_tasks())
     if chunks is None:
-        chunks = given.default_chunks or planner.chunks_like_inputs()
+        chunks = planner.chunks_like_inputs(given.default_chunks)
     wanted = normalize_chunks(chunks, given.shape, dtype=max(planner.dtypes, key=_size))
     arrays = _arrays(given, planner, planner.chunks_to_compute(wanted))
     arrays = [array.rechunk(wanted, method="tasks") for array in arrays]

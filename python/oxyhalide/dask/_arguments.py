@@ -43,7 +43,9 @@ def _source(image: ImageParam, value: Any) -> Source:
     name, dtype = image.name(), to_dtype(image._image().type_index())
     xarray = sys.modules.get("xarray")
     if xarray and isinstance(value, xarray.DataArray):
-        value = value.data
+        # Without chunks, its `data` would read a whole file.
+        chunks = value.encoding.get("preferred_chunks") or "auto"
+        value = (value.chunk(chunks) if value.chunks is None else value).data
     starts = None
     if isinstance(value, Buffer):
         starts, value = [dim.min for dim in reversed(value._dims())], np.asarray(value)
@@ -58,7 +60,7 @@ def _source(image: ImageParam, value: Any) -> Source:
     if array.dtype.newbyteorder("=") != dtype:
         raise halide_error(
             f"`{name}` holds {dtype}, but its array holds {array.dtype}",
-            f'convert the array with `astype("{dtype}")`',
+            "give the ImageParam the array's type, and cast within the pipeline",
         )
     if array.ndim != image.dimensions():
         raise halide_error(
@@ -68,6 +70,11 @@ def _source(image: ImageParam, value: Any) -> Source:
         raise halide_error(
             f"the array for `{name}` has chunks of unknown size",
             "call its `compute_chunk_sizes()` first",
+        )
+    if max(array.shape, default=0) >= 1 << 31:
+        raise halide_error(
+            f"the array for `{name}` has the shape {array.shape}, but an axis must be under 2^31",
+            "reshape it, or apply the pipeline to slices",
         )
     ends = zip(starts or [0] * array.ndim, int32s(array.shape), strict=True)
     return Source(name, array, tuple((start, start + size) for start, size in ends), dtype)
@@ -111,7 +118,14 @@ class Arguments:
                 raise wrong_kind(key, "an ImageParam or a Param as a key")
 
         pipeline = func._native_pipeline()
-        images = pipeline.arguments()[1]
+        params, images = pipeline.arguments()
+        unused = [each.name() for each in sources if each not in images]
+        unused += [each.name() for each in values if each not in params]
+        if unused:
+            raise halide_error(
+                f"the pipeline does not use this `{unused[0]}`",
+                "pass only the ImageParams and Params that it was built from",
+            )
         for image in (ImageParam._of(handle) for handle in images if handle not in sources):
             if not image.get().defined():
                 raise halide_error(

@@ -22,6 +22,7 @@ _USABLE = 0.8
 _NOTABLE_SHARE = 0.01
 # and if all of them together would add this share.
 _NOTABLE_WASTE = 0.25
+_NEARLY_ALL = 0.9
 
 
 class Peak(NamedTuple):
@@ -58,18 +59,23 @@ class Planner:
         shape = self._shape
         return [self._box((*shape[:axis], 1, *shape[axis + 1 :])) for axis in range(len(shape))]
 
-    def chunks_like_inputs(self) -> tuple[Any, ...]:
+    def chunks_like_inputs(self, default: Chunks | None) -> tuple[Any, ...]:
         """Each axis is cut like the input's axis that it moves along, but into no larger chunks."""
-        return tuple(map(self._chunks_along, self._shape, self.needed(self._slabs())))
+        if not all(self._shape):
+            return default or (-1,) * len(self._shape)
+        defaults = default or ("auto",) * len(self._shape)
+        return tuple(map(self._chunks_along, self._shape, self.needed(self._slabs()), defaults))
 
-    def _chunks_along(self, length: int, slab_reads: Sequence[Box]) -> Any:
+    def _chunks_along(self, length: int, slab_reads: Sequence[Box], chunks: Any) -> Any:
         for source, few, many in zip(self.sources, slab_reads, self._all_reads, strict=True):
             axes = zip(source.array.chunks, shape_of(few), shape_of(many), strict=True)
             for sizes, for_slab, for_all in axes:
                 if for_slab < for_all and len(sizes) > 1:
-                    scaled = math.ceil(max(sizes) * min(1, length / for_all))
+                    scaled = max(1, round(max(sizes) * min(1, length / for_all)))
                     return sizes if sum(sizes) == length else scaled
-        return "auto" if all(self._shape) else -1
+                if for_slab < for_all:
+                    chunks = sizes if sum(sizes) == length else "auto"
+        return chunks
 
     def chunks_to_compute(self, wanted: Chunks) -> Chunks:
         """Joins the chunks that would repeat each other's work, as far as memory allows."""
@@ -77,7 +83,9 @@ class Planner:
         whole, *slabs = (points for points, _ in self._kernel.estimate(list(map(to_region, boxes))))
         chunks, total = wanted, sum(whole)
         for axis, slab in enumerate(slabs):
-            repeated = sum(few for few, many in zip(slab, whole, strict=True) if few >= 0.9 * many)
+            repeated = sum(
+                few for few, many in zip(slab, whole, strict=True) if few >= _NEARLY_ALL * many
+            )
             waste = repeated * (len(wanted[axis]) - 1)
             if repeated > _NOTABLE_SHARE * total and waste > _NOTABLE_WASTE * total:
                 joined = (*chunks[:axis], (self._shape[axis],), *chunks[axis + 1 :])
@@ -110,19 +118,24 @@ class Planner:
 
     def _whole_axes(self, reads: Sequence[Box]) -> tuple[str, str]:
         """Names the largest input that one point needs across several chunks, and gives a fix."""
-        point_reads = self.needed([self._box([1] * len(self._shape))])[0]
-        inputs = zip(self.sources, reads, point_reads, strict=True)
-        for source, _, for_point in sorted(inputs, key=lambda each: -_input_bytes(*each[:2])):
-            ends = enumerate(zip(for_point, source.box, strict=True))
-            whole = [axis for axis, (read, given) in ends if read == given]
+        point = [1] * len(self._shape)
+        probes = self.needed([self._box(point, place) for place in (0, 0.5, 1)])
+        inputs = zip(self.sources, reads, zip(*probes, strict=True), strict=True)
+        for source, _, for_points in sorted(inputs, key=lambda each: -_input_bytes(*each[:2])):
+            reach = map(max, zip(*map(shape_of, for_points), strict=True))
+            sizes = enumerate(zip(reach, shape_of(source.box), strict=True))
+            whole = [axis for axis, (read, given) in sizes if read >= _NEARLY_ALL * given]
             split = [str(axis) for axis in whole if source.array.numblocks[axis] > 1]
             if split:
                 axes = f"axis {split[0]}" if len(split) == 1 else f"axes {' and '.join(split)}"
                 fix = "use smaller chunks along the other axes"
                 if len(whole) == source.array.ndim:
-                    fix = "compute what depends on all of it first, with Dask, and pass that in"
+                    fix = (
+                        "use pure variables in place of an RDom's where the order is free, or "
+                        "compute what depends on all of it first, with Dask, and pass that in"
+                    )
                 return (
-                    f"each chunk of the result needs the whole of {axes} of `{source.name}`",
+                    f"a chunk of the result needs the whole of {axes} of `{source.name}`",
                     f"{fix}; or limit how far the pipeline reads, or give it more memory",
                 )
         return "", "use smaller chunks"

@@ -227,11 +227,13 @@ impl Emitter<'_> {
                 .filter_map(|axis| Some(format!("{} {}", is_wanted(axis)?, draft.stem(axis))));
             Some(sizes.collect::<Vec<_>>().join(" by ")).filter(|text| !text.is_empty())
         };
-        let tile = |axis| {
-            loops.iter().find(|each| each.is_tile && each.axis == axis).map(|each| each.step)
-        };
-        let how = if parallel > 0 { "threads take" } else { "in tiles of" };
-        reasons.extend(sizes(&tile).map(|sizes| format!("{how} {sizes}")));
+        let (shared, serial) = loops.split_at(parallel);
+        for (how, loops) in [("threads take", shared), ("in tiles of", serial)] {
+            let tile = |axis| {
+                loops.iter().find(|each| each.is_tile && each.axis == axis).map(|each| each.step)
+            };
+            reasons.extend(sizes(&tile).map(|sizes| format!("{how} {sizes}")));
+        }
         let lanes = |axis| {
             has(block.lane_axes(), axis).then(|| (block.sizes[axis] / body.copies[axis]).into())
         };

@@ -33,7 +33,7 @@ pub const BOUNDS_SYMBOL: &str = "oxy_bounds";
 /// The symbol of the function that computes the outputs.
 pub const BODY_SYMBOL: &str = "oxy_body";
 
-/// With a number after it, the name of the first block of each of the body's innermost loops.
+/// With a number after it, the name of the first block of each loop that has work of its own.
 pub(crate) const INNER_LOOP: &str = "inner";
 
 /// One or more modules, which can be compiled in parallel and are then linked together.

@@ -80,11 +80,12 @@ impl Emitter<'_> {
     fn serial_loop(&mut self, l: &Loop) {
         let (start, end, n) = (self.expr(l.start), self.expr(l.end), self.out.tick());
         self.out.function().is_hot = true;
-        let head = match self.symbol == BODY_SYMBOL && l.is_innermost() {
+        let has_own_work = l.has_own_work();
+        let head = match self.symbol == BODY_SYMBOL && has_own_work {
             true => format!("{INNER_LOOP}{}", self.inner_loops),
             false => format!("loop{n}"),
         };
-        self.inner_loops += usize::from(l.is_innermost());
+        self.inner_loops += usize::from(has_own_work);
         let width = self.lockstep_width(l);
         let before = if width == 1 { "ne" } else { "slt" };
         let body = self.scoped(ScopeKind::Loop, |this| {

@@ -31,6 +31,7 @@ impl Pipeline {
     /// [`thread_count`](crate::thread_count) threads, and returns what it did.
     ///
     /// Estimates of sizes and parameters help it to choose, but the result is right at every size.
+    /// A pipeline takes one automatic, tuned or saved schedule, and refuses a second.
     ///
     /// ```
     /// use oxyhalide::prelude::*;
@@ -57,12 +58,13 @@ impl Pipeline {
             let mut session = Session::new(self)?;
             let schedule =
                 session.schedule(target, threads, &Sizes::default(), &Variation::default())?;
-            session.commit();
+            session.commit(&schedule);
             Ok(schedule)
         })
     }
 
-    /// The schedule that does nothing, to record that tuning found none better than a written one.
+    /// Not stable. The schedule that does nothing, to record that a written one is the best.
+    #[doc(hidden)]
     #[track_caller]
     pub fn empty_schedule(&self, target: &Target) -> Result<Schedule> {
         here(|| {
@@ -77,7 +79,7 @@ impl Pipeline {
         here(|| {
             let mut session = Session::new(self)?;
             session.replay(&schedule.script)?;
-            session.commit();
+            session.commit(schedule);
             Ok(())
         })
     }
@@ -95,7 +97,7 @@ impl Schedule {
         print(&self.script, Language::Python)
     }
 
-    /// Whether it is a pipeline's [`empty_schedule`](Pipeline::empty_schedule).
+    /// Whether it has no directives.
     pub fn is_empty(&self) -> bool {
         self.script.steps.is_empty()
     }

@@ -34,6 +34,11 @@ impl Drop for Session<'_> {
 
 impl<'a> Session<'a> {
     pub fn new(pipeline: &'a Pipeline) -> Result<Session<'a>> {
+        // A second schedule would hold only what the first left to do.
+        if let Some(output) = pipeline.outputs().iter().find(|f| f.state().is_autoscheduled) {
+            refuse!(Schedule, "`{}` already has an automatic or saved schedule", output.name();
+                "build the pipeline again, and schedule that");
+        }
         let (funcs, images) =
             (pipeline.funcs()?, crate::export::export(pipeline, Default::default())?.inputs);
         let mut unnamed = FxHashMap::default();
@@ -59,7 +64,10 @@ impl<'a> Session<'a> {
         Ok(Session { pipeline, funcs, images, before, stand_ins, unnamed })
     }
 
-    pub fn commit(mut self) {
+    pub fn commit(mut self, applied: &Schedule) {
+        for output in self.pipeline.outputs() {
+            output.state().is_autoscheduled = !applied.is_empty();
+        }
         (self.before, self.stand_ins) = Default::default();
     }
 
@@ -161,8 +169,11 @@ impl<'a> Session<'a> {
     pub fn replay(&mut self, script: &Script) -> Result<()> {
         let (own, fix) =
             (self.blank().funcs, "make a schedule for this pipeline, with these settings");
+        // Python numbers the functions and images that have no name, counting through the process.
+        let key =
+            |f: &Subject| (f.name.replace(|c: char| c.is_ascii_digit(), ""), f.rank, f.updates);
         if let Some((theirs, ours)) =
-            script.funcs.iter().zip(&own).find(|(theirs, ours)| theirs != ours)
+            script.funcs.iter().zip(&own).find(|(theirs, ours)| key(theirs) != key(ours))
         {
             let text = |func: &Subject| {
                 format!(

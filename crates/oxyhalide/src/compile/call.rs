@@ -37,7 +37,7 @@ unsafe impl Send for Call<'_> {}
 /// What a run cost besides time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Report {
+pub struct Measurement {
     /// The most heap memory that the kernel's own functions held at once, over all threads.
     pub peak_scratch_bytes: usize,
     /// How many buffers were copied, because they lacked the compiled layout or the whole region
@@ -153,7 +153,7 @@ impl<'a> Call<'a> {
 
     /// As [`run`](Self::run) but a little slower, and says what memory it used.
     #[track_caller]
-    pub fn run_measured(&mut self) -> Result<Report> {
+    pub fn run_measured(&mut self) -> Result<Measurement> {
         self.run_into(&self.outputs, true)
     }
 
@@ -240,7 +240,7 @@ impl<'a> Call<'a> {
 
     /// `outputs` are borrowed exclusively by the caller.
     #[track_caller]
-    pub(crate) fn run_into(&self, outputs: &[Raw], measure: bool) -> Result<Report> {
+    pub(crate) fn run_into(&self, outputs: &[Raw], measure: bool) -> Result<Measurement> {
         let kernel = self.kernel;
         if kernel.target.profile && kernel.recorder.is_none() {
             return self.print_profile(outputs);
@@ -276,7 +276,7 @@ impl<'a> Call<'a> {
             return Err(Failed { kernel, params: &params, buffers: &buffers }.explain(error));
         }
         let report = if measure { context.report() } else { Default::default() };
-        Ok(Report {
+        Ok(Measurement {
             peak_scratch_bytes: report.peak_scratch_bytes,
             padded_copies: report.padded_copies,
         })

@@ -15,7 +15,7 @@ mod query;
 mod realize;
 pub(crate) mod template;
 
-pub use call::{Call, Report};
+pub use call::{Call, Measurement};
 pub use kernel::Kernel;
 pub(crate) use kernel::{Compiled, signature};
 pub(crate) use machine_code::on_deep_stack;

@@ -1,4 +1,4 @@
-//! Picks the innermost loops that are worth looking at.
+//! Picks the loops that are worth looking at.
 
 use crate::Profile;
 use oxyhalide_codegen::listing::Listing;
@@ -15,7 +15,7 @@ const LEAST_OPERATIONS: i128 = 100_000;
 pub(super) struct HotLoop {
     pub facts: InnerLoop,
     pub listing: Listing,
-    /// Its function's share of the time, divided among its loops by the operations that they ran.
+    /// Each function's share of the time is divided among loops by the operations that they ran.
     pub share: Option<f64>,
 }
 
@@ -34,16 +34,19 @@ pub(super) fn choose(
 }
 
 fn by_time(all: Vec<(usize, HotLoop)>, profile: &Profile) -> Vec<HotLoop> {
-    let work = |(number, each): &(usize, HotLoop)| {
-        profile.trips[*number] as f64 * each.facts.operations.max(1) as f64
-    };
+    let work = |number: usize, operations: usize| profile.trips[number] as f64 * operations as f64;
     let mut totals: BTreeMap<FuncId, f64> = BTreeMap::new();
-    all.iter().for_each(|each| *totals.entry(each.1.facts.timed_with).or_default() += work(each));
+    for (number, each) in &all {
+        for (&func, &operations) in &each.facts.operations {
+            *totals.entry(func).or_default() += work(*number, operations);
+        }
+    }
     let shares: BTreeMap<_, _> = profile.funcs.iter().map(|func| (func.id, func.share)).collect();
-    let weigh = |each: (usize, HotLoop)| {
-        let func = each.1.facts.timed_with;
-        let share = shares[&func] * work(&each) / totals[&func].max(1.0);
-        (share >= LEAST_SHARE).then_some(HotLoop { share: Some(share), ..each.1 })
+    let weigh = |(number, each): (usize, HotLoop)| {
+        let part =
+            |(func, &operations)| shares[func] * work(number, operations) / totals[func].max(1.0);
+        let share = each.facts.operations.iter().map(part).sum();
+        (share >= LEAST_SHARE).then_some(HotLoop { share: Some(share), ..each })
     };
     let mut hot: Vec<_> = all.into_iter().filter_map(weigh).collect();
     hot.sort_by(|a, b| b.share.partial_cmp(&a.share).expect("shares are numbers"));
@@ -53,13 +56,16 @@ fn by_time(all: Vec<(usize, HotLoop)>, profile: &Profile) -> Vec<HotLoop> {
 /// A stage's loop is copied for edges and tails. The copy for the interior has the widest vectors
 /// and the least to do.
 fn interiors(all: Vec<HotLoop>) -> Vec<HotLoop> {
-    let rank = |each: &HotLoop| (Reverse(each.facts.stored_lanes), each.facts.operations);
+    let operations = |each: &HotLoop| each.facts.operations.values().sum::<usize>();
+    let rank = |each: &HotLoop| {
+        (Reverse(each.facts.is_innermost), Reverse(each.facts.stored_lanes), operations(each))
+    };
     let mut best: BTreeMap<(FuncId, String), HotLoop> = BTreeMap::new();
     for each in all {
-        let InnerLoop { func, name, total_trips, operations, .. } = &each.facts;
+        let InnerLoop { func, name, total_trips, .. } = &each.facts;
         // A loop's name is its stage's, and then its variable's.
         let stage = (*func, name.rsplit_once('.').map_or("", |parts| parts.0).to_owned());
-        let work = total_trips.map(|trips| trips.saturating_mul(*operations as i128));
+        let work = total_trips.map(|trips| trips.saturating_mul(operations(&each) as i128));
         if work.is_none_or(|work| work >= LEAST_OPERATIONS)
             && best.get(&stage).is_none_or(|old| rank(&each) < rank(old))
         {

@@ -12,6 +12,7 @@ use crate::compile::machine_code::{key, run_llvm, with_survey};
 use crate::error::refuse;
 use crate::export::Exported;
 use crate::location::here;
+use crate::profile::table::percent;
 use crate::{FuncProfile, Pipeline, Profile, Result, Target};
 use loops::HotLoop;
 use oxyhalide_codegen::emit::llvm_modules;
@@ -20,12 +21,33 @@ use oxyhalide_codegen::llvm::Emit;
 use oxyhalide_ir::FuncId;
 use oxyhalide_lower::algorithm::Program;
 use oxyhalide_lower::{Lowered, Survey};
+use remarks::Finding;
+use std::fmt;
 
 /// What [`Pipeline::explain`] found. The wording and the page's layout may change.
 #[derive(Clone, Debug)]
 pub struct Explanation {
     html: String,
-    remarks: Vec<String>,
+    remarks: Vec<Remark>,
+}
+
+/// One thing that may be slow. It prints as a line.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Remark {
+    /// Such as `Gather` or `Serial`. `docs/profiling.md` lists them, and a release may add more.
+    pub kind: &'static str,
+    /// The fraction of the time that is spent there, if there was a profile.
+    pub share: Option<f64>,
+    /// What was found, and a remedy.
+    pub text: String,
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let share = self.share.map_or(String::new(), |share| format!(", {}", percent(share)));
+        write!(f, "{}{share}: {}", self.kind, self.text)
+    }
 }
 
 impl Explanation {
@@ -35,7 +57,7 @@ impl Explanation {
     }
 
     /// What may be slow, with a remedy for each, the most costly first.
-    pub fn remarks(&self) -> &[String] {
+    pub fn remarks(&self) -> &[Remark] {
         &self.remarks
     }
 }
@@ -55,7 +77,7 @@ impl Pipeline {
     /// toned.vectorize_by(x, 8);
     ///
     /// let explanation = Pipeline::new(&toned).explain(&"avx2".parse()?, None)?;
-    /// assert!(explanation.remarks().iter().any(|remark| remark.contains("gathers from `table`")));
+    /// assert!(explanation.remarks().iter().any(|remark| remark.kind == "Gather"));
     /// # Ok::<(), Error>(())
     /// ```
     #[track_caller]
@@ -89,6 +111,10 @@ pub(crate) fn explain(
     target: &Target,
     profile: Option<&Profile>,
 ) -> Result<Explanation> {
+    if target.is_evaluator() {
+        refuse!(Target, "the evaluator ignores schedules, so there is nothing to explain";
+            "explain it for a processor");
+    }
     if let Some(profile) = profile
         && profile.key != key(exported, target)?
     {
@@ -110,5 +136,7 @@ pub(crate) fn explain(
         Subject { program, target, profile, survey, loop_nest, statements, device_code, loops };
     let remarks = remarks::all(&subject);
     let html = page::write(&subject, &remarks);
-    Ok(Explanation { html, remarks: remarks.iter().map(remarks::Remark::plain).collect() })
+    let plain =
+        |Finding { kind, share, sentence, .. }| Remark { kind, share, text: sentence.plain };
+    Ok(Explanation { html, remarks: remarks.into_iter().map(plain).collect() })
 }

@@ -2,7 +2,7 @@
 
 use super::loops::HotLoop;
 use super::markup::escape;
-use super::remarks::Remark;
+use super::remarks::Finding;
 use super::{Subject, graph};
 use crate::Profile;
 use crate::error::count;
@@ -16,7 +16,7 @@ const OPEN_LOOPS: usize = 3;
 const KEYWORDS: [&str; 7] =
     ["parallel", "vectorized", "unrolled", "allocate", "gpu_block", "gpu_thread", "gpu_lane"];
 
-pub(super) fn write(subject: &Subject, remarks: &[Remark]) -> String {
+pub(super) fn write(subject: &Subject, remarks: &[Finding]) -> String {
     let program = subject.program;
     let outputs: Vec<_> = program.outputs.iter().map(|out| &*program.func(out.func).name).collect();
     let title = escape(&printable(&outputs.join(", ")));
@@ -51,8 +51,8 @@ fn faint(text: &str) -> String {
     format!("<p class=\"faint\">{text}</p>\n")
 }
 
-fn list(subject: &Subject, remarks: &[Remark]) -> String {
-    let item = |Remark { kind, sentence, share, hot_loop }: &Remark| {
+fn list(subject: &Subject, remarks: &[Finding]) -> String {
+    let item = |Finding { kind, sentence, share, hot_loop }: &Finding| {
         let share =
             share.map_or(String::new(), |share| format!(" ({} of the time)", percent(share)));
         let link =
@@ -134,7 +134,7 @@ fn hot_loops(subject: &Subject) -> String {
     let note = match (subject.loops.is_empty(), subject.profile) {
         (true, _) => "The processor has no loop that does much.",
         (_, Some(_)) => {
-            "The innermost loops with 1% of the time or more. A function's time is divided among its loops by the operations that they ran."
+            "The loops with 1% of the time or more, each without those inside it. A function's time is divided among its loops by the operations that they ran."
         }
         (_, None) => "The innermost loop of each stage, without its copies for edges and tails.",
     };

@@ -45,6 +45,8 @@ pub(crate) struct FuncData {
 
 #[derive(Clone, Default)]
 pub(crate) struct State {
+    /// It is an output of a pipeline that a `Schedule` has been applied to.
+    pub is_autoscheduled: bool,
     /// Detached: see `Definition::detach`.
     pub stages: Vec<Definition>,
     /// The first function to call this one, and where. No update may follow that.

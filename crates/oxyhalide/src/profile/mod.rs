@@ -6,7 +6,7 @@ pub(crate) mod table;
 pub(crate) use recorder::Recorder;
 
 use crate::compile::{Compiled, Probed};
-use crate::{Call, Report, Result};
+use crate::{Call, Measurement, Result};
 use oxyhalide_codegen::cache::Key;
 use oxyhalide_ir::FuncId;
 use oxyhalide_lower::Word;
@@ -28,16 +28,16 @@ pub struct Profile {
     pub samples: usize,
     /// How many threads the call could use.
     pub threads: usize,
-    /// As in [`Report`].
+    /// As in [`Measurement`].
     pub peak_scratch_bytes: usize,
-    /// As in [`Report`].
+    /// As in [`Measurement`].
     pub padded_copies: usize,
     /// The functions that are not inlined, each before its readers. Time that none of them has went
     /// on checks, padded copies, allocating at the root and handing work to threads.
     pub funcs: Vec<FuncProfile>,
     /// Of the code that was run.
     pub(crate) key: Key,
-    /// The iterations of each innermost loop in one run.
+    /// The iterations of each surveyed loop in one run.
     pub(crate) trips: Vec<u64>,
 }
 
@@ -55,8 +55,8 @@ pub struct FuncProfile {
     pub threads_busy: f64,
     /// Its largest allocation on each thread, added up. An output has none.
     pub peak_bytes: usize,
-    /// The values that it computed over those that the algorithm needs: 1 if none is computed twice.
-    /// It is not known of an extern stage or on a GPU.
+    /// The values that it computed, over those in the box that its readers need. It is below 1 if
+    /// they skip some. It is not known on a GPU, or of an extern stage or a conditional update.
     pub recomputation: Option<f64>,
     /// The functions whose time counts as this one's. They are inlined, share its loops, or are
     /// computed in pieces too small to time.
@@ -65,8 +65,8 @@ pub struct FuncProfile {
 }
 
 impl Call<'_> {
-    /// Fills the outputs again and again for about `duration`, but at least once, and says where
-    /// the time went. The first profile of a kernel compiles it again, with probes.
+    /// Fills the outputs once to warm up, then again and again for about `duration`, and says where
+    /// the time went. With no duration, the first run is the only one. The first profile of a kernel compiles it again, with probes.
     ///
     /// ```
     /// use oxyhalide::prelude::*;
@@ -91,11 +91,11 @@ impl Call<'_> {
     /// What the target's `profile` asks of every run.
     #[cold]
     #[track_caller]
-    pub(crate) fn print_profile(&self, outputs: &[Raw]) -> Result<Report> {
+    pub(crate) fn print_profile(&self, outputs: &[Raw]) -> Result<Measurement> {
         let profile = crate::location::here(|| self.profile_into(outputs, Duration::ZERO))?;
         // A closed stream is no reason to fail the call.
         _ = writeln!(std::io::stderr(), "{profile}");
-        Ok(Report {
+        Ok(Measurement {
             peak_scratch_bytes: profile.peak_scratch_bytes,
             padded_copies: profile.padded_copies,
         })
@@ -118,11 +118,11 @@ impl Call<'_> {
                 }
             }
         };
-        // The first run does the counting, and takes the faults of fresh memory.
+        // The first run does the counting, and pays for fresh memory and for a GPU driver's compile.
         let (mut runs, mut samples) = recorder.sample(funcs, || timed(true, Duration::ZERO))?;
         let totals = recorder.totals();
-        if runs.total < duration {
-            let (later, rest) = recorder.sample(funcs, || timed(false, duration - runs.total))?;
+        if !duration.is_zero() {
+            let (later, rest) = recorder.sample(funcs, || timed(false, duration))?;
             (runs, samples) = (Runs { report: runs.report, ..later }, rest);
         }
         Ok(Profile::new(&twin, probed, self.thread_limit()?, &runs, &samples, &totals))
@@ -132,7 +132,7 @@ impl Call<'_> {
 struct Runs {
     count: u32,
     total: Duration,
-    report: Report,
+    report: Measurement,
 }
 
 impl Profile {

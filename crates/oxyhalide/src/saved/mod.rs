@@ -60,6 +60,8 @@ impl Pipeline {
 /// Replaces the file only once all of the content has been written.
 pub(crate) fn replace_file(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let write = || {
+        // A symbolic link stays one.
+        let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let folder = path.parent().unwrap_or(path);
         let mut file = tempfile::Builder::new().make_in(folder, |new| File::create_new(new))?;
         file.write_all(content.as_ref())?;

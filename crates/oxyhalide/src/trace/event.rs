@@ -7,9 +7,9 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum TraceKind {
-    /// The `values` at the `points` were read.
+    /// The values at the `points` were read.
     Load,
-    /// The `values` at the `points` were written.
+    /// The values at the `points` were written.
     Store,
     /// Storage for the `region` starts.
     BeginRealization,
@@ -54,7 +54,7 @@ pub struct TraceEvent {
     /// The coordinates of one point, or of each active lane of a vector.
     pub points: Vec<Vec<i32>>,
     /// The bits of the value at each point. See [`TraceEvent::value`].
-    pub values: Vec<u64>,
+    pub bits: Vec<u64>,
     /// The min and extent of each dimension.
     pub region: Vec<(i32, i32)>,
     /// For each dimension of the region, how many of its coordinates the storage holds at once.
@@ -69,7 +69,7 @@ pub struct TraceEvent {
 impl TraceEvent {
     /// The value at `points[lane]`, if there is one and it has type `T`.
     pub fn value<T: Element>(&self, lane: usize) -> Option<T> {
-        self.values.get(lane).filter(|_| self.ty == T::TYPE).map(|&bits| T::from_raw(bits))
+        self.bits.get(lane).filter(|_| self.ty == T::TYPE).map(|&bits| T::from_raw(bits))
     }
 
     fn show_value(&self, bits: u64) -> String {
@@ -113,7 +113,7 @@ impl fmt::Display for TraceEvent {
         write!(f, "{words} {}.{}({place})", self.name, self.element)?;
         match self.kind {
             TraceKind::Load | TraceKind::Store => {
-                write!(f, " = {}", lanes(self.values.iter().map(|&bits| self.show_value(bits))))
+                write!(f, " = {}", lanes(self.bits.iter().map(|&bits| self.show_value(bits))))
             }
             TraceKind::Tag => write!(f, " tag = \"{}\"", self.tag),
             _ => Ok(()),

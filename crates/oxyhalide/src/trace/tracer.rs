@@ -56,8 +56,8 @@ impl Tracer {
     fn event(&self, kind: TraceKind, source: Source, element: usize) -> TraceEvent {
         let (name, types) = &self.subjects[&source];
         let (name, ty, thread) = (name.clone(), types[element], THREAD.with(|&number| number));
-        let (points, values, region, window, tag) = Default::default();
-        TraceEvent { kind, name, element, ty, points, values, region, window, tag, thread }
+        let (points, bits, region, window, tag) = Default::default();
+        TraceEvent { kind, name, element, ty, points, bits, region, window, tag, thread }
     }
 
     fn deliver(&self, event: &TraceEvent) -> Result<()> {
@@ -91,7 +91,7 @@ fn add_lane(event: &mut TraceEvent, fields: &[u64]) {
     let point = |fields: &[u64]| fields.iter().map(|&field| field as i32).collect();
     match event.kind {
         TraceKind::Load | TraceKind::Store => {
-            event.values.push(fields[0] & u64::MAX >> (64 - event.ty.bits()));
+            event.bits.push(fields[0] & u64::MAX >> (64 - event.ty.bits()));
             event.points.push(point(&fields[1..]));
         }
         TraceKind::BeginTask | TraceKind::EndTask => event.points.push(point(fields)),

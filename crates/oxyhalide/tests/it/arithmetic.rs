@@ -2,7 +2,7 @@
 
 use crate::support::{Checked, list, values};
 use half::{bf16 as Bf16, f16 as F16};
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 const INTEGERS: [Type; 8] =
     [Type::I8, Type::U8, Type::I16, Type::U16, Type::I32, Type::U32, Type::I64, Type::U64];

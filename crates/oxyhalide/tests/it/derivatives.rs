@@ -3,7 +3,7 @@
 use crate::support::{Checked, list, refused, values};
 use expect_test::expect;
 use oxyhalide::boundary::{constant_exterior, mirror_image, repeat_edge};
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 /// Values in 0.2..0.8, no two of them close.
 fn samples<const N: usize>(name: &str, extents: [i32; N]) -> ImageParam {

@@ -1,6 +1,6 @@
 //! Settings that a process takes from its environment. Each case runs `child` in a new process.
 
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -2,7 +2,7 @@
 
 use crate::support::{image, refused};
 use expect_test::expect;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 fn compiled(func: &Func) -> Result<Kernel> {
     func.compile(&Target::host())

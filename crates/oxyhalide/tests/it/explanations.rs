@@ -1,7 +1,7 @@
 //! What `explain` points out. The Python package's tests open the page in a browser.
 
 use crate::profiles::{chain, profile};
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 use std::time::Duration;
 
 fn explain(out: &Func, target: &str) -> Explanation {
@@ -9,7 +9,7 @@ fn explain(out: &Func, target: &str) -> Explanation {
 }
 
 fn kinds(explanation: &Explanation) -> Vec<&str> {
-    explanation.remarks().iter().map(|remark| remark.split([':', ',']).next().unwrap()).collect()
+    explanation.remarks().iter().map(|remark| remark.kind).collect()
 }
 
 /// Of a function with parallel rows and vectors along them.
@@ -57,7 +57,7 @@ fn serial_stages_scalar_sums_and_scatters_are_pointed_out() {
     out.reorder([y, x]).vectorize_by(y, 8).parallel(x);
     let explanation = explain(&out, "avx2");
     assert_eq!(kinds(&explanation), ["Scalar", "Scatter", "Serial"]);
-    assert!(explanation.remarks()[2].contains("`sums` is serial"));
+    assert!(explanation.remarks()[2].text.contains("`sums` is serial"));
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn a_profile_ranks_the_remarks_and_must_be_of_the_same_schedule() {
     out.vectorize_by(x, 8);
     let profile = profile(&out, &target, [256, 256], Duration::from_millis(200));
     let explanation = Pipeline::new(&out).explain(&target, Some(&profile)).unwrap();
-    let says = |words: &str| explanation.remarks().iter().any(|remark| remark.contains(words));
+    let says = |words: &str| explanation.remarks().iter().any(|remark| remark.text.contains(words));
     assert!(
         says("Each value of `first` is computed 3.0 times") && says("`first` is serial"),
         "{:?}",
@@ -94,5 +94,33 @@ fn names_stay_text_and_long_pipelines_stay_small() {
     assert!(!page.contains("<script") && !page.contains("&amp;\""));
     assert_eq!(page.matches("<g class=").count(), 303);
     assert!(page.len() < 500_000, "{}", page.len());
-    assert!(explanation.remarks()[0].contains(&format!("gathers from `{hostile}`")));
+    assert!(explanation.remarks()[0].text.contains(&format!("gathers from `{hostile}`")));
+}
+
+#[test]
+fn work_around_an_inner_loop_is_examined_too() {
+    let ([x, y], src) = (vars(["x", "y"]), crate::profiles::source());
+    let (r, target) = (RDom::new("r", [(0, src.width() / 100)]), Target::host());
+    let slow = (0..6).fold(src.at((y, x)), |value, _| sin(value));
+    let out = func("out", (x, y), slow * sum(src.at((x + r.x(), y))));
+    out.parallel(y).vectorize_by(x, 8);
+    let profile = profile(&out, &target, [256, 256], Duration::from_millis(200));
+    for profile in [None, Some(&profile)] {
+        let explanation = Pipeline::new(&out).explain(&target, profile).unwrap();
+        let gather = explanation.remarks().iter().find(|remark| remark.kind == "Gather");
+        assert!(gather.unwrap().text.starts_with("The loop `out.x` gathers from `src`"));
+    }
+}
+
+#[test]
+fn a_costly_function_that_inlining_repeats_is_pointed_out() {
+    let ([x, y], src) = (vars(["x", "y"]), ImageParam::new("src", Type::F32, 2));
+    for (is_costly, moves) in [(true, true), (false, true), (true, false)] {
+        let value = src.at((x, y));
+        let inner = func("inner", (x, y), if is_costly { sin(value) } else { value * 2 });
+        let at = |i: i32| if moves { inner.at((x, y + i)) } else { inner.at((x, i)) };
+        let out = func("out", (x, y), at(0) + at(1) + at(2));
+        let explanation = explain(out.parallel(y).vectorize_by(x, 8), "avx2");
+        assert_eq!(kinds(&explanation).contains(&"Inlined"), is_costly && moves);
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::support::{Checked, image, list, refused, values};
 use expect_test::expect;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 

@@ -1,6 +1,6 @@
 //! Calling compiled kernels: arguments, errors, bounds queries and memory.
 
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 use std::sync::{Arc, Mutex};
 
 struct Smooth {

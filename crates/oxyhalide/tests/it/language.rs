@@ -2,7 +2,7 @@
 
 use crate::support::{Checked, image, list, values};
 use oxyhalide::boundary::*;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 const DIGITS: [i32; 10] = [3, 1, 4, 1, 5, 9, 2, 6, 5, 3];
 

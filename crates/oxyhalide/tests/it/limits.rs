@@ -3,7 +3,7 @@
 use crate::support::{Checked, list, refused, values};
 use expect_test::expect;
 use oxyhalide::limits::*;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 fn compiled(func: &Func) -> Result<Kernel> {
     func.compile(&Target::host())

@@ -2,7 +2,7 @@
 
 use crate::support::{Checked, image};
 use oxyhalide::boundary::repeat_edge;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 fn noise<T: Element>(name: &str, convert: fn(i32) -> T) -> ImageParam {
     image(name, [300, 12], |[x, y]| convert((x * 7919 + y * 104_729 + x * x * 31) >> 3))

@@ -5,7 +5,7 @@ use expect_test::expect;
 use oxyhalide::boundary::{
     constant_exterior, mirror_image, mirror_interior, repeat_edge, repeat_image,
 };
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 const WHOLE: [(i32, i32); 2] = [(0, 23), (0, 11)];
 

@@ -2,7 +2,7 @@
 
 use crate::support::{image, refused};
 use expect_test::expect;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 use std::time::Duration;
 
 const SAMPLING: Duration = Duration::from_millis(300);
@@ -20,7 +20,7 @@ fn row<'a>(profile: &'a Profile, name: &str) -> &'a FuncProfile {
     profile.funcs.iter().find(|func| func.name == name).unwrap_or_else(|| panic!("{profile}"))
 }
 
-fn source() -> ImageParam {
+pub fn source() -> ImageParam {
     image("src", [300, 300], |[x, y]| (x * 7 + y * 3) as f32 / 100.0)
 }
 
@@ -136,4 +136,17 @@ fn names_cannot_move_the_cursor_and_mistakes_are_errors() {
             help: compile for a processor
         "#]]
     );
+}
+
+#[test]
+fn masked_lanes_are_not_counted_and_conditional_updates_have_no_figure() {
+    let ([x, y], src, target) = (vars(["x", "y"]), source(), Target::host());
+    let out = func("out", (x, y), src.at((x, y)) * 2);
+    out.vectorize_with(x, 16, TailStrategy::GuardWithIf);
+    assert_eq!(profile(&out, &target, [17, 5], Duration::ZERO).funcs[0].recomputation, Some(1.0));
+
+    let (lower, r) = (func("lower", (x, y), 0.0f32), RDom::new("r", [(0, 9), (0, 9)]));
+    r.only_if(lt(r.x(), r.y()));
+    lower.assign((r.x(), r.y()), src.at((r.x(), r.y())));
+    assert_eq!(profile(&lower, &target, [9, 9], Duration::ZERO).funcs[0].recomputation, None);
 }

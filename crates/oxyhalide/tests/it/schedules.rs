@@ -3,7 +3,7 @@
 use crate::support::{Checked, check, image, values};
 use expect_test::expect;
 use oxyhalide::boundary::repeat_edge;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 fn photo() -> ImageParam {
     image("src", [42, 42], |[x, y]| (x * 251 + y * y * 31) as u16)

@@ -1,7 +1,7 @@
 //! Runs pipelines compiled and evaluated, and shows errors with the line that they point at.
 
 use expect_test::Expect;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 /// A function or a pipeline.
 pub trait Outputs {

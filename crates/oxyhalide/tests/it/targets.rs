@@ -1,6 +1,6 @@
 //! Targets and their text.
 
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 fn parse(text: &str) -> Target {
     text.parse().unwrap()

@@ -1,7 +1,7 @@
 //! Updates that go step by step, and prefetches whose coordinates come from data.
 
 use crate::support::{Checked, image, list};
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 fn hints(out: &Func) -> usize {
     out.statements(&Target::host()).unwrap().matches("prefetch").count()

@@ -110,6 +110,7 @@ impl<T> Buffer<T> {
     ///
     /// # Safety
     /// The elements are never written through one while they are in use through another.
+    #[doc(hidden)]
     pub unsafe fn co_owner(&self) -> Self {
         Buffer::assemble(self.raw.clone(), Owned { _owner: self.storage._owner.clone() })
     }

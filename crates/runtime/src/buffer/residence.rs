@@ -66,6 +66,7 @@ impl<T, S: Storage> Buffer<T, S> {
 
     /// Treats the memory as borrowed from now on: each call on a device copies it there and back.
     /// Addresses of its elements then stay good, as those given to another library must.
+    #[doc(hidden)]
     pub fn keep_on_host(&self) -> Result<(), KernelError> {
         self.mirror().map_or(Ok(()), Mirror::expose)
     }
@@ -75,6 +76,7 @@ impl<T, S: Storage> Buffer<T, S> {
     ///
     /// # Safety
     /// No reference to an element is alive, nor is the buffer in use on another thread.
+    #[doc(hidden)]
     pub unsafe fn sync_shared(&self) -> Result<(), KernelError> {
         self.mirror().map_or(Ok(()), Mirror::settle)
     }

@@ -1,10 +1,10 @@
 //! What the schedules cost in scratch memory.
 
 use crate::{arrays, build};
-use oxyhalide::{Report, Target};
+use oxyhalide::{Measurement, Target};
 use oxyhalide_catalog::{ENTRIES, Entry, Settings, find};
 
-fn measure<const N: usize>(entry: &Entry, sizes: [[usize; 2]; N]) -> [Report; N] {
+fn measure<const N: usize>(entry: &Entry, sizes: [[usize; 2]; N]) -> [Measurement; N] {
     let settings = Settings::parse(entry, &[] as &[&str]).unwrap();
     let built = build(entry, &settings);
     (built.schedule)(&Target::host());

@@ -39,7 +39,7 @@ fn mine_until(engine: &Engine, node: &TestNode, done: impl Fn(&[Report]) -> bool
 
 fn troubles(reports: &[Report]) -> Vec<(&str, u128)> {
     let each = reports.iter().filter_map(|report| match report {
-        Report::Trouble { cause, pause } => Some((&cause[..], pause.as_millis())),
+        Report::Trouble { cause, pause, .. } => Some((&cause[..], pause.as_millis())),
         _ => None,
     });
     each.collect()

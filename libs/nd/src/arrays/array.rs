@@ -32,6 +32,7 @@ pub struct Array {
 /// An array or a plain number.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum Operand<'a> {
     Array(&'a Array),
     Scalar(Scalar),

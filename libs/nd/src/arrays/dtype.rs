@@ -106,6 +106,7 @@ impl DType {
     }
 
     /// The type of a result with an array of this type and a plain number, which never widens it.
+    #[doc(hidden)]
     pub fn promote_scalar(self, scalar: Scalar) -> DType {
         match scalar {
             Scalar::Int(_) if self == DType::Bool => DType::I64,

@@ -28,6 +28,7 @@ impl Scalar {
     }
 
     /// Whether the number is not zero.
+    #[doc(hidden)]
     pub fn is_nonzero(self) -> bool {
         self.parts() != (0.0, 0.0)
     }

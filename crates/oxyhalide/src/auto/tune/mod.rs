@@ -174,7 +174,7 @@ impl<'a> Tuner<'a> {
             }
             session.undo();
             session.replay(&tuning.schedule.script)?;
-            session.commit();
+            session.commit(&tuning.schedule);
             Ok(Tuning { elapsed: began.elapsed(), ..tuning })
         })
     }

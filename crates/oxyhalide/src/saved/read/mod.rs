@@ -21,7 +21,7 @@ use step::Step;
 /// Loads saved pipelines, with choices that [`Pipeline::load`] does not offer.
 ///
 /// ```
-/// use oxyhalide::prelude::*;
+/// use oxyhalide::{Loader, prelude::*};
 ///
 /// let x = Var::new("x");
 /// let text = Pipeline::new(func("ramp", x, x * Param::new("step", Type::I32))).serialize()?;

@@ -2,7 +2,7 @@
 
 use super::{elsewhere, picture, stencils};
 use expect_test::{expect, expect_file};
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 /// It has every kind of step, name and directive. It must never change.
 const VERSION_1: &str = include_str!("version-1.json");

@@ -4,7 +4,7 @@ mod files;
 mod tuning;
 
 use crate::support::{Checked, image};
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 /// Another machine, so that its caches and cores are the same wherever the tests run.
 fn elsewhere() -> Target {
@@ -121,7 +121,8 @@ fn the_users_schedule_and_the_loops_that_it_names_are_left_alone() {
     Checked::new(&stages[4]).run(&[45, 37]);
 
     let nest = stages[4].loop_nest(&Target::host()).unwrap();
-    source(&stages[4], &Target::host());
+    let error = Pipeline::new(&stages[4]).autoschedule(&Target::host()).unwrap_err();
+    assert!(error.message().contains("already has an automatic or saved schedule"));
     assert_eq!(stages[4].loop_nest(&Target::host()).unwrap(), nest);
 }
 

@@ -2,7 +2,7 @@
 
 use super::{picture, stencils};
 use crate::support::Checked;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;

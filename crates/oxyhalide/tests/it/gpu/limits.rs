@@ -1,7 +1,7 @@
 //! Schedules and buffers that are too large for a device, or for 32 bits.
 
 use super::devices;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 use oxyhalide_gpu_checks::skip;
 
 #[test]

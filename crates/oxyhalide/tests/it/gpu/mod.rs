@@ -6,7 +6,7 @@ mod residence;
 mod schedules;
 
 use crate::support::{Checked, Outputs};
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 use oxyhalide_gpu_checks::{Simulator, assemble_ptx, check_opencl, skip, skip_without};
 use std::process::Command;
 

@@ -2,7 +2,7 @@
 
 use super::{check, devices};
 use crate::support::{Checked, list};
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 fn on_gpu(values: Vec<Expr>) -> Func {
     let [x, bx, tx] = vars(["x", "bx", "tx"]);

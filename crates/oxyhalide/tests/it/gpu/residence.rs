@@ -1,7 +1,7 @@
 //! Where a buffer's newest values are.
 
 use super::devices;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 /// A kernel that adds 1, and its input.
 fn increment(target: &Target) -> (Kernel, ImageParam) {

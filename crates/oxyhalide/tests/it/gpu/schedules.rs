@@ -3,7 +3,7 @@
 use super::{check, code, devices, target_of};
 use crate::support::{Checked, image, refused};
 use expect_test::expect;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 use std::sync::{Arc, Mutex};
 
 /// The two passes of a blur.

@@ -1,7 +1,7 @@
 //! The pipeline that `version-1.oxy` holds. It uses every step of that version.
 
 use oxyhalide::TailStrategy::*;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 
 pub fn triple() -> ExternFn {
     ExternFn::new("triple", |n: i32| n.wrapping_mul(3))

@@ -3,7 +3,7 @@
 mod everything;
 
 use everything::{everything, triple};
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 use serde_json::{Value, json};
 
 /// Written by the first release. Never change it: a new version of the format gets a new file.

@@ -2,7 +2,7 @@
 
 use crate::support::refused;
 use expect_test::expect;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 use std::path::Path;
 
 /// The header's five numbers, then the values, of a function of `i32`.

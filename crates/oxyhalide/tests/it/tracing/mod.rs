@@ -4,7 +4,7 @@ mod files;
 
 use crate::support::{list, refused};
 use expect_test::expect;
-use oxyhalide::prelude::*;
+use oxyhalide::*;
 use std::collections::HashSet;
 use std::sync::{Arc, Barrier, Mutex};
 
@@ -264,7 +264,7 @@ fn a_handler_that_fails_or_panics_ends_the_call() {
     let f = func("f", (x, y), x + y);
     f.parallel(y).vectorize_by(x, 4).trace_stores();
     let pipeline = Pipeline::new(&f);
-    pipeline.on_trace(|event| if event.values.contains(&9) { Err("nine".into()) } else { Ok(()) });
+    pipeline.on_trace(|event| if event.bits.contains(&9) { Err("nine".into()) } else { Ok(()) });
     let error = pipeline.realize::<i32>([8, 8]).unwrap_err();
     assert_eq!(
         (error.kind(), error.message()),
