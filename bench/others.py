@@ -1,9 +1,9 @@
 """Races the pipelines of `other_pipelines.py` against Halide, with the same schedules.
 
-    python bench/others.py [--auto] [NAME...]
+    python bench/others.py [--auto] [--unseen] [NAME...]
 
 With --auto, ours has no hand schedule, and its compile time includes building and scheduling.
-Those of `more_pipelines.py` then run too.
+Those of `more_pipelines.py` then run too. With --unseen, those of `unseen_pipelines.py` run instead.
 Each engine has a process of its own, and they take turns. A result that differs is a failure.
 """
 
@@ -20,9 +20,11 @@ from typing import Any
 import more_pipelines
 import numpy as np
 import other_pipelines
+import unseen_pipelines
 from unscheduled import automatic
 
-PIPELINES = other_pipelines.PIPELINES | more_pipelines.PIPELINES
+SEEN = other_pipelines.PIPELINES | more_pipelines.PIPELINES
+PIPELINES = SEEN | unseen_pipelines.PIPELINES
 ROUNDS, SECONDS = 5, 0.1
 ENGINES = ("halide", "oxyhalide")
 
@@ -79,8 +81,9 @@ def main() -> int:
         links.append(ours)
     print(f"{'pipeline':16}{'Halide ms':>10}{'ours':>10}{'ratio':>7}{'compile ratio':>15}")
     ratios = []
-    usual = PIPELINES if "--auto" in sys.argv else other_pipelines.PIPELINES
-    for name in [name for name in sys.argv[1:] if name != "--auto"] or usual:
+    usual = SEEN if "--auto" in sys.argv else other_pipelines.PIPELINES
+    usual = unseen_pipelines.PIPELINES if "--unseen" in sys.argv else usual
+    for name in [name for name in sys.argv[1:] if not name.startswith("--")] or usual:
         (wanted, their_compile), (got, our_compile) = ask(links, name)
         # A float's last bits differ, and in a table of bytes that can move an entry by one.
         tolerance = 1e-3 if got.dtype.kind == "f" else int(name == "demosaic")
