@@ -3,7 +3,8 @@
     python bench/others.py [--auto] [--unseen] [NAME...]
 
 With --auto, ours has no hand schedule, and its compile time includes building and scheduling.
-Those of `more_pipelines.py` then run too. With --unseen, those of `unseen_pipelines.py` run instead.
+Those of `more_pipelines.py` and `varied_pipelines.py` then run too.
+With --unseen, those of `unseen_pipelines.py` run instead.
 Each engine has a process of its own, and they take turns. A result that differs is a failure.
 """
 
@@ -21,9 +22,10 @@ import more_pipelines
 import numpy as np
 import other_pipelines
 import unseen_pipelines
+import varied_pipelines
 from unscheduled import automatic
 
-SEEN = other_pipelines.PIPELINES | more_pipelines.PIPELINES
+SEEN = other_pipelines.PIPELINES | more_pipelines.PIPELINES | varied_pipelines.PIPELINES
 PIPELINES = SEEN | unseen_pipelines.PIPELINES
 ROUNDS, SECONDS = 5, 0.1
 ENGINES = ("halide", "oxyhalide")
@@ -38,11 +40,11 @@ def aligned(array: Any) -> Any:
 
 
 def serve(engine: str, link: Connection, is_automatic: bool) -> None:
-    """Answers a name with that pipeline's output and compile time, and None with a run time."""
+    """Answers a name with its output and compile time, None with a run time, and ends at ""."""
     hl = importlib.import_module(engine)
     hl.lambda_func(hl.Var(), 0).realize([1])  # Start-up is not compile time.
-    while True:
-        if name := link.recv():
+    while (name := link.recv()) != "":
+        if name:
             inputs, out, size = PIPELINES[name](hl)
             start = time.perf_counter()
             if is_automatic:
@@ -94,6 +96,8 @@ def main() -> int:
         run, build = halide / oxyhalide, their_compile / our_compile
         ratios.append((run, build))
         print(f"{name:16}{halide:10.3f}{oxyhalide:10.3f}{run:7.2f}{build:15.1f}", flush=True)
+    for link in links:
+        link.send("")
     run, build = (geometric_mean(column) for column in zip(*ratios, strict=True))
     print(f"{'geometric mean':36}{run:7.2f}{build:15.1f}")
     return 0

@@ -9,7 +9,7 @@ from other_pipelines import Built
 
 # `bound` stays, since it says what the algorithm is for.
 DIRECTIVES = """split tile fuse reorder parallel vectorize unroll atomic compute_root compute_at
-    store_at align_bounds align_storage reorder_storage compute_with""".split()  # noqa: SIM905
+    store_at align_bounds align_storage reorder_storage compute_with unscheduled""".split()  # noqa: SIM905
 
 
 def automatic(hl: Any, build: Callable[[Any], Built], **settings: str) -> tuple[Built, str]:

@@ -19,279 +19,206 @@ def pipeline(build: Callable[[Any], Built]) -> Callable[[Any], Built]:
 
 
 @pipeline
-def range_filter(hl: Any) -> Built:
-    x, y = names(hl, "x y")
-    src, (sums, out) = image(hl, np.float32, 1536, 1024), funcs(hl, "sums out")
-    edged, r = hl.BoundaryConditions.repeat_edge(src[0]), hl.RDom([(-3, 7), (-3, 7)])
-    other = edged[x + r.x, y + r.y]
-    gap = other - edged[x, y]
-    weight = 1 / (1 + 30 * gap * gap + hl.f32(r.x * r.x + r.y * r.y) / 8)
-    sums[x, y] = (0.0, 0.0)
-    sums[x, y] = (sums[x, y][0] + weight * other, sums[x, y][1] + weight)
-    out[x, y] = sums[x, y][0] / sums[x, y][1]
-    vec = lanes(hl, 32)
-    out.parallel(y, 8).vectorize(x, 2 * vec)
-    sums.compute_at(out, x).vectorize(x).update().vectorize(x).unroll(r.x)
-    return [src], out, [1536, 1024]
+def row_smoothing(hl: Any) -> Built:
+    x, y, yo = names(hl, "x y yo")
+    src, (scan, out), vec = image(hl, np.float32, 2048, 1024), funcs(hl, "scan out"), lanes(hl, 32)
+    r = hl.RDom([(1, 2047)])
+    scan[x, y] = src[0][x, y]
+    scan[r.x, y] = 0.75 * scan[r.x - 1, y] + 0.25 * scan[r.x, y]
+    out[x, y] = src[0][x, y] - scan[x, y]
+    out.split(y, yo, y, 8).parallel(yo).vectorize(x, vec)
+    scan.compute_at(out, yo).vectorize(x, vec).update().reorder(y, r.x).unroll(y)
+    return [src], out, [2048, 1024]
 
 
 @pipeline
-def thin_edges(hl: Any) -> Built:
+def census_cost(hl: Any) -> Built:
+    x, y, d = names(hl, "x y d")
+    inputs, codes = [image(hl, np.uint8, 1100 + i, 404) for i in range(2)], funcs(hl, "left right")
+    for code, (src, _) in zip(codes, inputs, strict=True):
+        bits = [hl.u32(src[x + i % 5, y + i // 5] < src[x + 2, y + 2]) << i for i in range(25)]
+        code[x, y] = sum(bits[1:], bits[0])
+    out = hl.Func("out")
+    out[x, y, d] = hl.u8(hl.popcount(codes[0][x, y] ^ codes[1][x + d, y]))
+    out.reorder(x, d, y).parallel(y, 4).vectorize(x, lanes(hl, 8))
+    for code in codes:
+        code.compute_at(out, y).vectorize(x, lanes(hl, 8))
+    return inputs, out, [1024, 400, 32]
+
+
+@pipeline
+def opening(hl: Any) -> Built:
     x, y = names(hl, "x y")
-    src = image(hl, np.uint8, W, H)
-    wide, tall, soft, gx, gy, size, out = funcs(hl, "wide tall soft gx gy size out")
-    wide[x, y] = hl.i16(hl.BoundaryConditions.mirror_interior(src[0])[x, y])
-    taps = list(enumerate([1, 4, 6, 4, 1], -2))
-    tall[x, y] = sum(w * wide[x, y + j] for j, w in taps) >> 2
-    soft[x, y] = sum(w * tall[x + i, y] for i, w in taps) >> 6
-    gx[x, y] = sum(
-        w * (soft[x + 1, y + j] - soft[x - 1, y + j]) for j, w in ((-1, 1), (0, 2), (1, 1))
+    src, stages, r = image(hl, np.uint8, W, H), funcs(hl, "a b c out"), hl.RDom([(-5, 11)])
+    last = hl.BoundaryConditions.repeat_edge(src[0])
+    for index, f in enumerate(stages):
+        fold = hl.minimum if index < 2 else hl.maximum
+        f[x, y] = fold(last[x + r.x, y] if index % 2 else last[x, y + r.x])
+        last = f
+    in_strips(hl, last, stages[:3], 2 * lanes(hl, 8))
+    return [src], last, [W, H]
+
+
+@pipeline
+def covariance(hl: Any) -> Built:
+    i, j, u, v = names(hl, "i j u v")
+    src, vec = image(hl, np.float32, 256, 4096), lanes(hl, 32)
+    (mean, centred, total, out), r = funcs(hl, "mean centred total out"), hl.RDom([(0, 4096)])
+    mean[i] += src[0][i, r.x]
+    centred[i, j] = src[0][i, j] - mean[i] / 4096
+    total[i, j] += centred[i, r.x] * centred[j, r.x]
+    out[i, j] = total[i, j] / 4096
+    out.tile(i, j, u, v, 2 * vec, 4).vectorize(u).unroll(v).parallel(j)
+    mean.compute_root().vectorize(i, vec).update().reorder(i, r.x).vectorize(i, vec)
+    centred.compute_root().parallel(j, 64).vectorize(i, vec)
+    total.compute_at(out, i).vectorize(i).unroll(j).update().reorder(i, j, r.x).vectorize(i).unroll(
+        j
     )
-    gy[x, y] = sum(
-        w * (soft[x + i, y + 1] - soft[x + i, y - 1]) for i, w in ((-1, 1), (0, 2), (1, 1))
+    return [src], out, [256, 256]
+
+
+@pipeline
+def batched_products(hl: Any) -> Built:
+    i, j, n = names(hl, "i j n")
+    a, b = image(hl, np.float32, 8, 8, 20000), image(hl, np.float32, 8, 8, 20001)
+    (total, out), r = funcs(hl, "total out"), hl.RDom([(0, 8)])
+    total[i, j, n] += a[0][r.x, j, n] * b[0][i, r.x, n]
+    out[i, j, n] = total[i, j, n]
+    out.bound(i, 0, 8).bound(j, 0, 8).vectorize(i).unroll(j).parallel(n, 256)
+    total.compute_at(out, n).vectorize(i).unroll(j).update().reorder(i, j, r.x).vectorize(i).unroll(
+        j
     )
-    size[x, y] = hl.abs(gx[x, y]) + hl.abs(gy[x, y])
-    across = hl.max(size[x - 1, y], size[x + 1, y])
-    down = hl.max(size[x, y - 1], size[x, y + 1])
-    rival = hl.select(hl.abs(gx[x, y]) > hl.abs(gy[x, y]), across, down)
-    out[x, y] = hl.u8(hl.select(size[x, y] >= rival, hl.min(size[x, y], 255), 0))
-    in_strips(hl, out, [wide, tall, soft, gx, gy, size], lanes(hl, 8))
+    return [a, b], out, [8, 8, 20000]
+
+
+@pipeline
+def strided_layer(hl: Any) -> Built:
+    o, x, y, u, v = names(hl, "o x y u v")
+    src, weights = (
+        image(hl, np.float32, 3, 454, 454),
+        image(hl, np.float32, 32, 3, 7, 7, top=0.03125),
+    )
+    (total, out), r, vec = funcs(hl, "total out"), hl.RDom([(0, 3), (0, 7), (0, 7)]), lanes(hl, 32)
+    total[o, x, y] += src[0][r.x, 2 * x + r.y, 2 * y + r.z] * weights[0][o, r.x, r.y, r.z]
+    out[o, x, y] = hl.max(total[o, x, y], 0)
+    out.tile(o, x, u, v, 2 * vec, 4).vectorize(u).unroll(v).parallel(y)
+    total.compute_at(out, o).vectorize(o).unroll(x)
+    total.update().reorder(o, x, r.x, r.y, r.z).vectorize(o).unroll(x).unroll(r.x)
+    return [src, weights], out, [32, 224, 224]
+
+
+@pipeline
+def tile_equalize(hl: Any) -> Built:
+    x, y, v = names(hl, "x y v")
+    src, (counts, levels, out) = image(hl, np.uint8, W, H), funcs(hl, "counts levels out")
+    r, step = hl.RDom([(0, 128), (0, 128)]), hl.RDom([(1, 255)])
+    counts[v, x, y] = 0
+    counts[hl.i32(src[0][128 * x + r.x, 128 * y + r.y]), x, y] += 1
+    levels[v, x, y] = hl.min(counts[v, x, y], 96)
+    levels[step.x, x, y] += levels[step.x - 1, x, y]
+    out[x, y] = hl.u8(hl.min(levels[hl.i32(src[0][x, y]), x / 128, y / 128] / 64, 255))
+    out.bound(x, 0, W).bound(y, 0, H).parallel(y, 16).vectorize(x, lanes(hl, 16))
+    levels.compute_root().parallel(y).vectorize(v, 8).update().parallel(y)
+    counts.compute_at(levels, x).vectorize(v, 8).update().unscheduled()
     return [src], out, [W, H]
 
 
 @pipeline
-def pyramid_blend(hl: Any) -> Built:
-    x, y = names(hl, "x y")
-    inputs, vec = [image(hl, np.float32, 2048, 1024 + extra) for extra in range(3)], lanes(hl, 32)
-
-    def stored(value: Any) -> Any:
-        f = hl.Func()
-        f[x, y] = value
-        return f.compute_root().parallel(y, 4).vectorize(x, vec)
-
-    def halved(f: Any) -> Any:
-        tall = hl.Func()
-        tall[x, y] = f[x, 2 * y - 1] + 2 * f[x, 2 * y] + f[x, 2 * y + 1]
-        return stored((tall[2 * x - 1, y] + 2 * tall[2 * x, y] + tall[2 * x + 1, y]) / 16)
-
-    def doubled(f: Any) -> Any:
-        return sum(f[(x + i) / 2, (y + j) / 2] for i in (0, 1) for j in (0, 1)) / 4
-
-    levels = [[hl.BoundaryConditions.repeat_edge(param) for param, _ in inputs]]
-    for _ in range(4):
-        levels.append([halved(f) for f in levels[-1]])
-    a, b, mask = levels[-1]
-    out = stored(hl.lerp(a[x, y], b[x, y], mask[x, y]))
-    for (a, b, mask), (small_a, small_b, _) in zip(levels[-2::-1], levels[::-1], strict=False):
-        detail = hl.lerp(a[x, y] - doubled(small_a), b[x, y] - doubled(small_b), mask[x, y])
-        out = stored(doubled(out) + detail)
-    return inputs, out, [2048, 1024]
-
-
-@pipeline
-def volume_steps(hl: Any) -> Built:
-    x, y, z, yo = names(hl, "x y z yo")
-    src, vec = image(hl, np.float32, 260, 196, 132), lanes(hl, 32)
-    first, out = funcs(hl, "first out")
-    for f, g in ((first, src[0]), (out, first)):
-        faces = [(0, 1, 1), (2, 1, 1), (1, 0, 1), (1, 2, 1), (1, 1, 0), (1, 1, 2)]
-        around = sum(g[x + i, y + j, z + k] for i, j, k in faces)
-        f[x, y, z] = 0.25 * g[x + 1, y + 1, z + 1] + 0.125 * around
-    out.split(y, yo, y, 24).reorder(x, y, z, yo).parallel(yo).vectorize(x, vec)
-    first.store_at(out, yo).compute_at(out, z).vectorize(x, vec)
-    return [src], out, [256, 192, 128]
-
-
-@pipeline
-def long_filter(hl: Any) -> Built:
-    x, xo = names(hl, "x xo")
-    signal, taps = image(hl, np.float32, (1 << 20) + 128), image(hl, np.float32, 128, top=0.02)
-    (total, out), r, vec = funcs(hl, "total out"), hl.RDom([(0, 128)]), lanes(hl, 32)
-    total[x] += signal[0][x + r.x] * taps[0][r.x]
-    out[x] = total[x]
-    out.split(x, xo, x, 8192).parallel(xo).vectorize(x, 8 * vec)
+def slanted_sums(hl: Any) -> Built:
+    x, a = names(hl, "x a")
+    src, (total, out), r = (
+        image(hl, np.float32, 1536, 512),
+        funcs(hl, "total out"),
+        hl.RDom([(0, 512)]),
+    )
+    total[x, a] += src[0][x + hl.clamp(r.x * a / 128, 0, 511), r.x]
+    out[x, a] = total[x, a] / 512
+    out.parallel(a).vectorize(x, 8 * lanes(hl, 32))
     total.compute_at(out, x).vectorize(x).update().vectorize(x)
-    return [signal, taps], out, [1 << 20]
+    return [src], out, [1024, 128]
 
 
 @pipeline
-def distances(hl: Any) -> Built:
-    i, j, d, u, v = names(hl, "i j d u v")
-    a, b = image(hl, np.float32, 64, 1536), image(hl, np.float32, 64, 1024)
-    (turned, total, out), r, vec = funcs(hl, "turned total out"), hl.RDom([(0, 64)]), lanes(hl, 32)
-    turned[j, d] = b[0][d, j]
-    gap = a[0][r.x, i] - turned[j, r.x]
-    total[j, i] += gap * gap
-    out[j, i] = hl.sqrt(total[j, i])
-    out.tile(j, i, u, v, 2 * vec, 4).vectorize(u).unroll(v).parallel(i, 4)
-    turned.compute_root().vectorize(j, vec)
-    total.compute_at(out, j).vectorize(j).unroll(i).update().reorder(j, i, r.x).vectorize(j).unroll(
-        i
-    )
-    return [a, b], out, [1024, 1536]
-
-
-@pipeline
-def perceptron(hl: Any) -> Built:
-    o, n, u, v = names(hl, "o n u v")
-    sizes, vec = [256, 512, 256, 64], lanes(hl, 32)
-    inputs = [image(hl, np.float32, sizes[0], 768)]
-    out = inputs[0][0]
-    for before, after in zip(sizes, sizes[1:], strict=False):
-        inputs.append(image(hl, np.float32, after, before, top=2 / before))
-        total, layer, r = hl.Func(), hl.Func(), hl.RDom([(0, before)])
-        total[o, n] += out[r.x, n] * inputs[-1][0][o, r.x]
-        layer[o, n] = hl.max(total[o, n] - 0.25, 0)
-        layer.compute_root().tile(o, n, u, v, 2 * vec, 6).vectorize(u).unroll(v).parallel(n)
-        total.compute_at(layer, o).vectorize(o).unroll(n)
-        total.update().reorder(o, n, r.x).vectorize(o).unroll(n)
-        out = layer
-    return inputs, out, [sizes[-1], 768]
-
-
-@pipeline
-def saturate_rgb(hl: Any) -> Built:
-    c, x, y = names(hl, "c x y")
-    src, (grey, out) = image(hl, np.uint8, 3, W, H), funcs(hl, "grey out")
-    grey[x, y] = sum(w * hl.f32(src[0][k, x, y]) for k, w in enumerate([0.25, 0.625, 0.125]))
-    out[c, x, y] = hl.u8(hl.clamp(1.5 * hl.f32(src[0][c, x, y]) - 0.5 * grey[x, y], 0, 255))
-    interleaved(src[0], 3)
-    interleaved(out.output_buffer(), 3)
-    out.bound(c, 0, 3).unroll(c).vectorize(x, lanes(hl, 16)).parallel(y, 16)
-    return [src], out, [3, W, H]
-
-
-@pipeline
-def local_threshold(hl: Any) -> Built:
-    x, y = names(hl, "x y")
-    src, (tall, box, out) = image(hl, np.uint8, W, H), funcs(hl, "tall box out")
-    edged, r = hl.BoundaryConditions.repeat_edge(src[0]), hl.RDom([(-7, 15)])
-    tall[x, y] = hl.sum(hl.u16(edged[x, y + r.x]))
-    box[x, y] = hl.sum(tall[x + r.x, y])
-    out[x, y] = hl.select(hl.u16(src[0][x, y]) * 225 > box[x, y], hl.u8(255), hl.u8(0))
-    in_strips(hl, out, [tall], 2 * lanes(hl, 8))
-    return [src], out, [W, H]
-
-
-@pipeline
-def undistort(hl: Any) -> Built:
+def area_shrink(hl: Any) -> Built:
     x, y, c = names(hl, "x y c")
-    src, (place, out) = image(hl, np.float32, 1600, 1200, 3), funcs(hl, "place out")
-    dx, dy = x - 800, y - 600
-    scale = 64 - (dx * dx + dy * dy) / 131072
-    place[x, y] = (800 * 64 + dx * scale, 600 * 64 + dy * scale)
-    u, v = place[x, y][0], place[x, y][1]
-    i, j = hl.clamp(u / 64, 0, 1598), hl.clamp(v / 64, 0, 1198)
-    rows = [
-        hl.lerp(src[0][i, j + k, c], src[0][i + 1, j + k, c], hl.f32(u % 64) / 64) for k in (0, 1)
-    ]
-    out[x, y, c] = hl.lerp(*rows, hl.f32(v % 64) / 64)
-    out.bound(c, 0, 3).reorder(c, x, y).unroll(c).vectorize(x, lanes(hl, 32)).parallel(y, 16)
-    return [src], out, [1600, 1200, 3]
+    src, (tall, out), r = image(hl, np.uint8, W, H, 3), funcs(hl, "tall out"), hl.RDom([(0, 8)])
+    tall[x, y, c] = hl.sum(hl.u16(src[0][x, 8 * y + r.x, c]))
+    out[x, y, c] = hl.u8(hl.sum(tall[8 * x + r.x, y, c]) / 64)
+    out.parallel(y, 4).vectorize(x, lanes(hl, 16))
+    tall.compute_at(out, y).vectorize(x, 2 * lanes(hl, 8))
+    return [src], out, [W // 8, H // 8, 3]
 
 
 @pipeline
-def auto_levels(hl: Any) -> Built:
-    x, y, xo = names(hl, "x y xo")
-    src, (columns, ends, out) = image(hl, np.uint16, W, H, top=4000), funcs(hl, "columns ends out")
-    down, across, vec = hl.RDom([(0, H)]), hl.RDom([(0, W)]), lanes(hl, 16)
-    columns[x] = (hl.u16(65535), hl.u16(0))
-    columns[x] = (
-        hl.min(columns[x][0], src[0][x, down.x]),
-        hl.max(columns[x][1], src[0][x, down.x]),
-    )
-    ends[()] = (hl.minimum(columns[across.x][0]), hl.maximum(columns[across.x][1]))
-    least, most = ends[()][0], ends[()][1]
-    out[x, y] = hl.f32(src[0][x, y] - least) * (1 / hl.f32(most - least))
-    columns.compute_root().vectorize(x, vec)
-    columns.update().split(x, xo, x, 640).reorder(x, down.x, xo).vectorize(x, vec).parallel(xo)
-    ends.compute_root()
-    out.parallel(y, 16).vectorize(x, vec)
-    return [src], out, [W, H]
+def rgb_to_chroma(hl: Any) -> Built:
+    c, x, y = names(hl, "c x y")
+    src, (mean, out) = image(hl, np.uint8, 4, W, H), funcs(hl, "mean out")
+    corners = [hl.i16(src[0][c, 2 * x + i, 2 * y + j]) for i in (0, 1) for j in (0, 1)]
+    mean[c, x, y] = sum(corners[1:], corners[0]) / 4
+    rows = ((-38, -74, 112), (112, -94, -18))
+    planes = [sum(w * mean[k, x, y] for k, w in enumerate(row)) for row in rows]
+    out[c, x, y] = hl.u8(hl.mux(c, planes) / 256 + 128)
+    interleaved(src[0], 4)
+    interleaved(out.output_buffer(), 2)
+    out.bound(c, 0, 2).unroll(c).vectorize(x, lanes(hl, 16)).parallel(y, 8)
+    return [src], out, [2, W // 2, H // 2]
 
 
 @pipeline
-def similarity(hl: Any) -> Built:
+def wave_steps(hl: Any) -> Built:
     x, y = names(hl, "x y")
-    a, b = image(hl, np.float32, 1920 + 6, 1080 + 6), image(hl, np.float32, 1920 + 7, 1080 + 6)
-    taps, stored, out = [0.03125, 0.125, 0.21875, 0.25, 0.21875, 0.125, 0.03125], [], hl.Func()
-
-    def mean(at: Callable[[Any], Any]) -> Any:
-        stored.append(hl.Func())
-        stored[-1][x, y] = sum(w * at(y + j) for j, w in enumerate(taps))
-        return sum(w * stored[-1][x + i, y] for i, w in enumerate(taps))
-
-    p, q = mean(lambda j: a[0][x, j]), mean(lambda j: b[0][x, j])
-    squares = mean(lambda j: a[0][x, j] * a[0][x, j] + b[0][x, j] * b[0][x, j])
-    cross = mean(lambda j: a[0][x, j] * b[0][x, j])
-    below = (p * p + q * q + 0.0078125) * (squares - p * p - q * q + 0.03125)
-    out[x, y] = (2 * p * q + 0.0078125) * (2 * (cross - p * q) + 0.03125) / below
-    in_strips(hl, out, stored, lanes(hl, 32))
-    return [a, b], out, [1920, 1080]
+    src, steps = image(hl, np.float64, 1536 + 16, 1024 + 16), []
+    older = old = hl.BoundaryConditions.constant_exterior(src[0], 0)
+    for _ in range(6):
+        new = hl.Func()
+        around = old[x - 1, y] + old[x + 1, y] + old[x, y - 1] + old[x, y + 1]
+        new[x, y] = old[x, y] + 0.25 * around - older[x, y]
+        older, old, steps = old, new, [*steps, new]
+    in_strips(hl, old, steps[:-1], lanes(hl, 64))
+    return [src], old, [1536, 1024]
 
 
 @pipeline
-def column_distance(hl: Any) -> Built:
-    x, y, xo = names(hl, "x y xo")
-    src, (reach, out) = image(hl, np.uint8, W, H), funcs(hl, "reach out")
-    r, vec = hl.RDom([(1, H - 1)]), lanes(hl, 8)
-    reach[x, y] = hl.select(src[0][x, y] < 4, hl.u16(0), hl.u16(9999))
-    reach[x, r.x] = hl.min(reach[x, r.x], reach[x, r.x - 1] + 1)
-    reach[x, H - 1 - r.x] = hl.min(reach[x, H - 1 - r.x], reach[x, H - r.x] + 1)
-    out[x, y] = hl.u8(hl.min(reach[x, y], 255))
-    out.split(x, xo, x, 4 * vec).reorder(x, y, xo).parallel(xo).vectorize(x, vec)
-    reach.compute_at(out, xo).vectorize(x, vec)
-    for update in range(2):
-        reach.update(update).reorder(x, r.x).vectorize(x, vec)
-    return [src], out, [W, H]
+def local_contrast(hl: Any) -> Built:
+    x, y, c = names(hl, "x y c")
+    src, vec = image(hl, np.float32, 1920, 1080, 3), lanes(hl, 32)
+    level, small, tall, wide, gain, out = funcs(hl, "level small tall wide gain out")
+    edged, r = hl.BoundaryConditions.repeat_edge(src[0]), hl.RDom([(-6, 13)])
+    level[x, y] = hl.log(sum(edged[x, y, k] for k in range(3)) + 0.125)
+    small[x, y] = sum(level[4 * x + i, 4 * y + j] for i in range(4) for j in range(4)) / 16
+    tall[x, y] = hl.sum(small[x, y + r.x])
+    wide[x, y] = hl.sum(tall[x + r.x, y]) / 169
+    rows = [
+        hl.lerp(wide[x / 4, y / 4 + j], wide[x / 4 + 1, y / 4 + j], hl.f32(x % 4) / 4)
+        for j in (0, 1)
+    ]
+    gain[x, y] = hl.exp(0.25 * level[x, y] - 0.5 * hl.lerp(*rows, hl.f32(y % 4) / 4))
+    out[x, y, c] = src[0][x, y, c] * gain[x, y]
+    out.bound(c, 0, 3).reorder(c, x, y).unroll(c).vectorize(x, vec).parallel(y, 16)
+    for f in (level, small, wide):
+        f.compute_root().parallel(y, 8).vectorize(x, vec)
+    tall.compute_at(wide, y).vectorize(x, vec)
+    return [src], out, [1920, 1080, 3]
 
 
 @pipeline
-def gradient_cells(hl: Any) -> Built:
-    x, y, b = names(hl, "x y b")
-    src, (vote, cells, out) = image(hl, np.uint8, W + 2, H + 2), funcs(hl, "vote cells out")
-    gx = hl.i16(src[0][x + 2, y + 1]) - hl.i16(src[0][x, y + 1])
-    gy = hl.i16(src[0][x + 1, y + 2]) - hl.i16(src[0][x + 1, y])
-    octant = 4 * hl.u8(gx < 0) + 2 * hl.u8(gy < 0) + hl.u8(hl.abs(gx) < hl.abs(gy))
-    vote[x, y] = (octant, hl.abs(gx) + hl.abs(gy))
-    r = hl.RDom([(0, 8), (0, 8)])
-    pixel = vote[8 * x + r.x, 8 * y + r.y]
-    cells[b, x, y] = hl.u16(0)
-    cells[hl.clamp(hl.i32(pixel[0]), 0, 7), x, y] += pixel[1]
-    out[b, x, y] = sum(hl.f32(cells[b, x + i, y + j]) for i in (0, 1) for j in (0, 1))
-    out.bound(b, 0, 8).vectorize(b).parallel(y, 16)
-    cells.compute_root().parallel(y).vectorize(b, 8).update().parallel(y).unroll(r.x)
-    vote.compute_at(cells, y).vectorize(x, lanes(hl, 8))
-    return [src], out, [8, W // 8 - 1, H // 8 - 1]
+def row_peaks(hl: Any) -> Built:
+    x, y = names(hl, "x y")
+    src, (slope, out) = image(hl, np.int16, W + 1, H, top=9999), funcs(hl, "slope out")
+    slope[x, y] = hl.absd(src[0][x + 1, y], src[0][x, y])
+    r = hl.RDom([(0, W)])
+    out[y] = hl.argmax(r, slope[r.x, y])[0]
+    out.parallel(y, 32)
+    return [src], out, [H]
 
 
 @pipeline
-def burst_merge(hl: Any) -> Built:
-    x, y, n, xi, yi = names(hl, "x y n xi yi")
-    frames = image(hl, np.uint16, 1536, 1024, 6, top=1023)
-    (error, weight, out), vec = funcs(hl, "error weight out"), lanes(hl, 16)
-    tile, others = hl.RDom([(0, 16), (0, 16)]), hl.RDom([(0, 6)])
-    at = (16 * x + tile.x, 16 * y + tile.y)
-    error[x, y, n] += hl.u32(hl.absd(frames[0][*at, n], frames[0][*at, 0]))
-    weight[x, y, n] = 1 / (1 + hl.f32(error[x, y, n]) / 65536)
-    each = weight[x / 16, y / 16, others.x]
-    out[x, y] = hl.sum(each * hl.f32(frames[0][x, y, others.x])) / hl.sum(each) / 1024
-    out.bound(x, 0, 1536).bound(y, 0, 1024).tile(x, y, xi, yi, 16, 16).vectorize(xi).parallel(y)
-    weight.compute_at(out, x)
-    error.compute_at(weight, x).update().atomic().vectorize(tile.x, vec)
-    return [frames], out, [1536, 1024]
-
-
-@pipeline
-def shuffle_up(hl: Any) -> Built:
-    x, y, c, xi, yi = names(hl, "x y c xi yi")
-    src, weights = image(hl, np.float32, 642, 362, 8), image(hl, np.float32, 3, 3, 8, 4, top=0.05)
-    (total, out), vec = funcs(hl, "total out"), lanes(hl, 32)
-    r = hl.RDom([(0, 3), (0, 3), (0, 8)])
-    total[x, y, c] += src[0][x + r.x, y + r.y, r.z] * weights[0][r.x, r.y, r.z, c]
-    out[x, y] = hl.tanh(total[x / 2, y / 2, x % 2 + 2 * (y % 2)] - 1)
-    out.bound(x, 0, 1280).bound(y, 0, 720).tile(x, y, xi, yi, 2, 2).unroll(xi).unroll(yi)
-    out.vectorize(x, vec).parallel(y, 4)
-    total.compute_at(out, y).vectorize(x, 2 * vec)
-    total.update().reorder(c, r.x, r.y, r.z, x).unroll(c).unroll(r.x).vectorize(x, 2 * vec)
-    return [src, weights], out, [1280, 720]
+def embedding_bags(hl: Any) -> Built:
+    d, n = names(hl, "d n")
+    table, words = image(hl, np.float32, 64, 30000), image(hl, np.uint16, 20, 16384, top=29999)
+    (total, out), r = funcs(hl, "total out"), hl.RDom([(0, 20)])
+    total[d, n] += table[0][d, hl.clamp(hl.i32(words[0][r.x, n]), 0, 29999)]
+    out[d, n] = total[d, n] / 20
+    out.bound(d, 0, 64).vectorize(d).parallel(n, 256)
+    total.compute_at(out, n).vectorize(d).update().vectorize(d)
+    return [table, words], out, [64, 16384]

@@ -2,6 +2,7 @@
 
 use super::nest::{SHORT, Shape, TASKS_PER_CORE};
 use super::state::{Choice, Demand, State};
+use super::traffic::LINE_BYTES;
 use crate::model::{Axes, Block, NodeId, StageId, has, points};
 use std::rc::Rc;
 
@@ -89,7 +90,10 @@ impl State<'_> {
             (&shape.block.sizes, shape.block.vector.filter(|&axis| stage.is_free(axis)));
         let blocks = |axis: usize| (whole[axis].extent() / f64::from(sizes[axis])).ceil();
         if cut == Cut::AcrossScans {
-            let (scanned, mut side) = (self.scanned(id), STRIP_ROWS);
+            // Strips across the innermost axis must not share cache lines.
+            let line = 2.0 * LINE_BYTES / self.graph.nodes[id.0].bytes();
+            let scanned = self.scanned(id);
+            let mut side = if has(scanned, 0) { STRIP_ROWS } else { STRIP_ROWS.max(line) };
             for axis in stage.free().filter(|&axis| !has(scanned, axis) && blocks(axis) > 1.0) {
                 let is_long = whole[axis].extent() > SHORT;
                 shape.tile[axis] =

@@ -25,12 +25,6 @@ pub(crate) struct Block {
     pub minor: Option<usize>,
 }
 
-impl Body {
-    pub fn load_count(&self) -> f64 {
-        self.loads.iter().map(|load| load.count).sum()
-    }
-}
-
 impl Block {
     pub fn scalar(stage: &Stage) -> Block {
         Block { body: 0, sizes: stage.bodies[0].copies.clone(), vector: None, minor: None }
@@ -132,7 +126,14 @@ impl Graph<'_> {
             let groups = |axis: usize| whole[axis].extent() / f64::from(body.copies[axis]);
             let short =
                 stage.free().next().filter(|&axis| (2.0..=CHANNELS).contains(&groups(axis)));
-            let long = stage.free().filter(|&axis| groups(axis) > CHANNELS).take(3);
+            // Moving each lane out of a vector and back costs more than a count does.
+            let places = body.stores.iter().flat_map(|store| &store.coordinates);
+            let scattered =
+                places.filter(|form| form.is_data).fold(0, |all, form| all | form.axes());
+            let long = stage
+                .free()
+                .filter(|&axis| groups(axis) > CHANNELS && !has(scattered, axis))
+                .take(3);
             let reducing = stage.ordered().next().filter(|&axis| {
                 let is_fold = stage.is_exact_fold
                     && body.is_plain_fold

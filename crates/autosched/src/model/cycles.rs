@@ -187,7 +187,13 @@ impl Graph<'_> {
             let temporaries = (2.0 * arithmetic / results.max(1.0)).clamp(1.0, 4.0);
             let registers = f64::from(self.problem.processor.vector_registers);
             let operands = if is_paired || copies == 1.0 { 0.0 } else { widest };
-            cycles += 2.0 * (results + operands + temporaries - registers).max(0.0);
+            // Vectors that are loaded before the loop, and what a long body makes of each.
+            let is_held = |load: &&Access| {
+                load.source != node && !moves(load.axes) && load.axes & lane_axes != 0
+            };
+            let held = body.loads.iter().filter(is_held);
+            let held: f64 = held.map(|load| load.count * width(load.axes, load.bytes)).sum();
+            cycles += 2.0 * (results + held + operands + temporaries - registers).max(0.0);
             cycles *=
                 if around.is_whole { 1.0 } else { PROMOTED } + pressure * 0.03 * copies.log2();
         } else {

@@ -109,9 +109,10 @@ impl Graph<'_> {
             }
             _ => {
                 let walks_rows = along.is_some_and(|along| layout.step(access, along) == Some(run));
+                let loads = body.loads.iter().map(|load| block.repeated(body, load, 0).0);
                 if walks_rows
                     && !access.is_data_dependent()
-                    && body.load_count() <= TRANSPOSED_LOADS
+                    && loads.sum::<f64>() <= TRANSPOSED_LOADS
                 {
                     run = TRANSPOSED_LOADS;
                 }

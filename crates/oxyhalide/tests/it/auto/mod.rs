@@ -155,3 +155,22 @@ fn names_stay_text_in_printed_source() {
     );
     assert!(rust.contains("let for_2 = &funcs[0];") && rust.contains("\n// a b (): "), "{rust}");
 }
+
+#[test]
+fn counts_at_places_that_data_chooses_and_sums_over_blocks_need_no_gathers() {
+    let ([x, y, n], src) = (vars(["x", "y", "n"]), ImageParam::new("src", Type::U16, 3));
+    let r = RDom::new("r", [(0, 16), (0, 16)]);
+    let pixel = |n: Expr| src.at((16 * x + r.x(), 16 * y + r.y(), n));
+    let (counts, errors) = (func("counts", (n, x, y), u32(0)), func("errors", (x, y, n), u32(0)));
+    counts.add_assign((i32(pixel(0.into()) % 6), x, y), 1);
+    errors.add_assign((x, y, n), u32(absd(pixel(n.into()), pixel(0.into()))));
+    for value in [counts.at((n, x, y)), errors.at((x, y, n))] {
+        let pipeline = Pipeline::new(func("out", (x, y, n), f32(value)));
+        pipeline.outputs()[0].set_estimates([(0, 96), (0, 64), (0, 6)]);
+        let target = "x86-64-osx-avx512".parse().unwrap();
+        pipeline.autoschedule(&target).unwrap();
+        let explanation = pipeline.explain(&target, None).unwrap();
+        let mut of_updates = explanation.remarks().iter().filter(|r| r.text.contains("update(0)"));
+        assert!(of_updates.all(|remark| remark.kind != "Gather"), "{:?}", explanation.remarks());
+    }
+}
