@@ -104,7 +104,9 @@ impl Graph<'_> {
             Some(step) if step.abs() < 1.0 && (1.0 / step).fract() == 0.0 => 1.5,
             Some(step) if step.abs() <= MAX_DENSE_STEP && step.fract() == 0.0 => {
                 let step = step.abs();
-                (step - 1.0) * if access.bytes < 4.0 { 1.2 } else { 1.0 }
+                // Narrow elements come apart by packing, unless there are three of them.
+                let narrow = if step == 3.0 { 2.4 } else { 1.2 };
+                (step - 1.0) * if access.bytes < 4.0 { narrow } else { 1.0 }
                     + 0.5 * (step / run.min(step) - 1.0)
             }
             _ => {
@@ -118,7 +120,10 @@ impl Graph<'_> {
                 }
                 let side =
                     run.min(TRANSPOSE_BYTES / access.bytes).min(lanes).max(1.0).log2().floor();
-                let gather = lanes * each / side.exp2() + 0.5 * side * vectors;
+                // The results of many transposes wait on the stack.
+                let registers = f64::from(self.problem.processor.vector_registers);
+                let spills = if count * vectors > 4.0 * registers { 4.0 } else { 1.0 };
+                let gather = lanes * each / side.exp2() + 0.5 * side * vectors * spills;
                 return count
                     * self
                         .lookup(access, layout, axis, lanes)

@@ -7,11 +7,12 @@
 
 use super::steady::{Steady, steady_state};
 use oxyhalide_ir::interval::Interval;
-use oxyhalide_ir::{ExprId, ExprMap, Ir, Loop, LoopKind, Op, Partition, Stmt, VarId};
+use oxyhalide_ir::{ExprId, ExprMap, Ir, Loop, LoopKind, Op, Partition, Scalar, Stmt, VarId};
 
 /// Serial loops that together make no more trips than this are treated like unrolled ones.
 const SHORT_TRIPS: i128 = 32;
 const SHORT_ROW: i128 = 4;
+const TIGHT_OPERATIONS: usize = 16;
 
 pub(crate) fn partition(ir: &mut Ir, stmt: Stmt) -> Stmt {
     partition_for_threads(ir, stmt, Vec::new())
@@ -123,6 +124,20 @@ impl Partitioner {
         }
     }
 
+    /// Whether a long loop over vectors does so little that shifting its tail inwards would show.
+    fn is_tight(&self, ir: &Ir, l: &Loop) -> bool {
+        let mut operations = 0;
+        ir.visit(l.body.all_exprs(), |e| {
+            let is_data = ir.scalar(e) != Scalar::Index && !matches!(ir.op(e), Op::Const(_));
+            operations += usize::from(is_data);
+            operations <= TIGHT_OPERATIONS
+        });
+        let has_vectors =
+            l.body.any(&mut |s| matches!(s, Stmt::For(l) if l.kind == LoopKind::Vectorized));
+        let is_long = ir.difference(l.end, l.start).as_constant().is_none_or(|n| n > SHORT_TRIPS);
+        operations <= TIGHT_OPERATIONS && has_vectors && is_long && self.lanes.is_empty()
+    }
+
     /// Runs the iterations in the interior as a loop of their own.
     fn split(&mut self, ir: &mut Ir, l: Loop) -> Stmt {
         if l.partition == Partition::Never
@@ -131,8 +146,8 @@ impl Partitioner {
             return l.finish(ir);
         }
         let steady = steady_state(ir, &l.body, Some(l.var), &self.lanes);
-        let Some(steady) = steady.filter(|steady| steady.pays || l.partition == Partition::Always)
-        else {
+        let is_wanted = l.partition == Partition::Always || self.is_tight(ir, &l);
+        let Some(steady) = steady.filter(|steady| steady.pays || is_wanted) else {
             return Loop { body: self.refine(ir, l.body), ..l }.finish(ir);
         };
         let (from, to) = interior(ir, &l, &steady);
