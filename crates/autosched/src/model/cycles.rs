@@ -203,7 +203,7 @@ impl Graph<'_> {
                 .is_some_and(|axis| body.stores.iter().all(|store| !has(store.axes, axis)));
             cycles *= if is_summed { IN_MEMORY } else { 1.0 };
             // Wide and unrolled code runs out of registers, and takes longer to compile.
-            cycles *= 1.0 + pressure * (0.02 * (widest - 1.0) + 0.15 * copies.log2());
+            cycles *= 1.0 + pressure * (0.02 * (widest - 1.0) + 0.08 * copies.log2());
             cycles *= 1.0 + pressure * 0.03 * f64::from(body.periodic.count_ones());
         }
         if block.vector.is_some() && body.gated & lane_axes != 0 {
