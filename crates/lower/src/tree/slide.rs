@@ -141,7 +141,10 @@ impl Tree<'_, '_> {
         // A varying overlap must cancel against the window's end before bounds are taken of either.
         let fresh = match ir.as_int(reused) {
             Some(_) => {
-                let skipped = ir.select(first, zero, reused);
+                // As a multiple, it still cancels after a split has divided the extent.
+                let one = ir.index(1);
+                let is_later = ir.select(first, zero, one);
+                let skipped = ir.mul(is_later, reused);
                 past(ir, skipped)
             }
             None => {

@@ -163,3 +163,32 @@ fn sliding_under_a_shifted_tail_reads_only_what_is_needed() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_window_that_slides_in_unrolled_steps_touches_no_more_than_it_needs() {
+    let [x, y, yo, yi] = vars(["x", "y", "yo", "yi"]);
+    for (step, reach) in [(2, 2), (2, 4), (4, 2), (4, 4)] {
+        let src = image("src", [16, 128 + 2 * reach], |[x, y]| (x + y * y) as f32);
+        let pair = func("pair", (x, y), src.at((x, y)) + src.at((x, y + reach)));
+        let out = func("out", (x, y), pair.at((x, y)) + pair.at((x, y + reach)));
+        out.split(y, yo, y, 64).split(y, y, yi, step).unroll(yi);
+        pair.store_at(&out, yo).compute_at(&out, y).unroll_by(y, 2);
+        let (kernel, mut result) =
+            (out.compile(&Target::host()).unwrap(), Buffer::<f32>::new([16, 128]).unwrap());
+        assert_eq!(kernel.call().output(&mut result).run_measured().unwrap().padded_copies, 0);
+        let expected = out.compile(&Target::evaluator()).unwrap().call().realize::<f32>([16, 128]);
+        assert_eq!(result.to_vec(), expected.unwrap().to_vec());
+    }
+}
+
+#[test]
+fn only_a_tight_loop_is_copied_for_the_sake_of_its_shifted_tail() {
+    let ([x, y], src) = (vars(["x", "y"]), ImageParam::new("src", Type::F32, 2));
+    for (value, copies) in [(src.at((x, y)) * 2, 2), (sin(src.at((x, y))), 1)] {
+        let text = func("out", (x, y), value).vectorize_by(x, 8).statements(&Target::host());
+        assert_eq!(
+            text.unwrap().lines().filter(|line| line.trim().starts_with("out[")).count(),
+            copies
+        );
+    }
+}
