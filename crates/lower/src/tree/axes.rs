@@ -148,6 +148,7 @@ impl Tree<'_, '_> {
                 self.guard(nest, position, extent)
             };
         }
+        let shares_loops = self[nest].levels[1..].iter().any(|&level| self[level].owners.len() > 1);
         for (&transform, &tail) in schedule.transforms.iter().zip(&axes.tails).rev() {
             let ir = &mut self.cx.ir;
             match transform {
@@ -179,7 +180,14 @@ impl Tree<'_, '_> {
                             ir.binary(op, fused.bounded, width),
                             ir.offset(axes.extents[axis.index()], -1),
                         );
-                        let bounded = ir.promise(part, zero, last);
+                        // A shared loop runs, with what is computed in it, even if this stage is
+                        // empty. No coordinate is then in range, so none can be promised to be.
+                        let bounded = if shares_loops {
+                            let capped = ir.min(part, last);
+                            ir.max(capped, zero)
+                        } else {
+                            ir.promise(part, zero, last)
+                        };
                         at[axis.index()] =
                             Position { value: ir.binary(op, fused.value, width), bounded };
                     }
