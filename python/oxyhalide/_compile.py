@@ -143,7 +143,7 @@ class Compilable(AheadOfTime):
     ) -> Profile:
         """Does what `realize` would for about `seconds`, and says where the time went.
 
-        It first runs once to warm up, which with no seconds is the only run.
+        It first runs to count and to warm up. With no seconds there is only one run.
         """
         run = self._compiler().jit(target)
         extents = _as_sizes(sizes, run)

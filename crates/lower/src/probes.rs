@@ -25,6 +25,8 @@ pub struct Probes {
     pub record: HostId,
     /// Waits until the GPU has done what was launched.
     pub wait: HostId,
+    /// Without the counts, a thread only says what it is computing, which slows it less.
+    pub counts: bool,
 }
 
 /// One of the 64-bit words of a record.
@@ -67,6 +69,7 @@ struct Prober<'c, 'a> {
     plan: &'c Plan,
     record: BufId,
     wait: Option<HostId>,
+    counts: bool,
     loops: usize,
     current: Option<FuncId>,
     is_in_loop: bool,
@@ -83,12 +86,13 @@ pub(crate) fn add_probes(
     has_kernels: bool,
 ) -> Stmt {
     let record = cx.ir.new_buffer("record", Scalar::I64, Place::Record(probes.record));
-    let wait = has_kernels.then_some(probes.wait);
+    let (wait, counts) = (has_kernels.then_some(probes.wait), probes.counts);
     let mut prober = Prober {
         cx,
         plan,
         record,
         wait,
+        counts,
         loops: 0,
         current: None,
         is_in_loop: false,
@@ -152,7 +156,7 @@ impl Prober<'_, '_> {
 
     fn flush(&mut self, tally: Tally) -> Stmt {
         let (funcs, ir) = (self.cx.program.funcs.len(), &mut self.cx.ir);
-        Stmt::block(tally.into_iter().map(|(word, amount)| {
+        Stmt::block(tally.into_iter().filter(|_| self.counts).map(|(word, amount)| {
             let index = ir.index(word.index(funcs) as i64);
             let old = ir.intern(Op::Load(self.record), Scalar::I64, &[index]);
             Store::new(self.record, index, ir.binary(word.combined_by(), old, amount)).into()

@@ -46,8 +46,8 @@ pub(crate) struct Compiled {
     pub(super) code: Option<Arc<MachineCode>>,
     pub memos: Memos,
     pub target: Target,
-    /// Made by the first profile.
-    pub(super) probed: OnceLock<Probed>,
+    /// Made by the first profile: without the counts, and with them.
+    pub(super) probed: [OnceLock<Probed>; 2],
     /// Only code with probes has one.
     pub(super) recorder: Option<Arc<Recorder>>,
 }
@@ -96,7 +96,7 @@ impl Kernel {
             Some((func.func, earlier.get(&func.func).cloned().unwrap_or_else(new)))
         });
         let (memos, signature) = (memos.collect(), signature(&exported));
-        let (exported, target, probed) = (Arc::new(exported), target.clone(), OnceLock::new());
+        let (exported, target, probed) = (Arc::new(exported), target.clone(), Default::default());
         Kernel(Arc::new(Compiled {
             exported,
             signature,

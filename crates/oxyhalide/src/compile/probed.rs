@@ -1,4 +1,4 @@
-//! A kernel's second compile, for the profiler.
+//! A kernel's other compiles, for the profiler.
 
 use super::kernel::{Compiled, signature};
 use super::machine_code::{self, MachineCode};
@@ -9,7 +9,7 @@ use oxyhalide_codegen::cache::Key;
 use oxyhalide_ir::HostId;
 use oxyhalide_lower::{Probes, Survey};
 use oxyhalide_runtime::internal::HostError;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 pub(crate) struct Probed {
     code: Arc<MachineCode>,
@@ -19,22 +19,24 @@ pub(crate) struct Probed {
 }
 
 impl Compiled {
-    fn probes(&self) -> Probes {
+    fn probes(&self, counts: bool) -> Probes {
         let first = self.exported.hosts.len() as u32;
-        Probes { record: HostId(first), wait: HostId(first + 1) }
+        Probes { record: HostId(first), wait: HostId(first + 1), counts }
     }
 
-    pub fn probed(&self) -> Result<&Probed> {
+    pub fn probed(&self, counts: bool) -> Result<&Probed> {
         if self.code.is_none() {
             refuse!(Target, "the evaluator ignores schedules, so there is nothing to profile";
                 "compile for a processor");
         }
-        if let Some(probed) = self.probed.get() {
+        let known = &self.probed[usize::from(counts)];
+        if let Some(probed) = known.get() {
             return Ok(probed);
         }
-        let (code, survey) = MachineCode::with_probes(&self.exported, &self.target, self.probes())?;
+        let (code, survey) =
+            MachineCode::with_probes(&self.exported, &self.target, self.probes(counts))?;
         let key = machine_code::key(&self.exported, &self.target)?;
-        Ok(self.probed.get_or_init(|| Probed { code: Arc::new(code), survey, key }))
+        Ok(known.get_or_init(|| Probed { code: Arc::new(code), survey, key }))
     }
 
     /// The same kernel, writing to `recorder` as it runs.
@@ -45,7 +47,7 @@ impl Compiled {
             code: Some(probed.code.clone()),
             memos: self.memos.clone(),
             target: self.target.clone(),
-            probed: OnceLock::new(),
+            probed: Default::default(),
             recorder: Some(recorder),
         }
     }
@@ -53,7 +55,7 @@ impl Compiled {
     /// Nothing unless a probe is calling.
     #[inline]
     pub(super) fn answer_probe(&self, id: u32) -> Option<Result<u64, HostError>> {
-        let (recorder, Probes { record, wait }) = (self.recorder.as_ref()?, self.probes());
+        let (recorder, Probes { record, wait, .. }) = (self.recorder.as_ref()?, self.probes(false));
         match HostId(id) {
             id if id == record => Some(Ok(recorder.record())),
             id => (id == wait).then(|| recorder.wait_for_device()),

@@ -1,4 +1,4 @@
-//! The profiler: runs a second compile of a kernel, which has probes, and samples it.
+//! The profiler: runs other compiles of a kernel, which have probes, and samples them.
 
 mod recorder;
 pub(crate) mod table;
@@ -65,7 +65,7 @@ pub struct FuncProfile {
 }
 
 impl Call<'_> {
-    /// Fills the outputs once to warm up, then again and again for about `duration`, and says where
+    /// Fills the outputs to count and to warm up, then again and again for about `duration`, and says where
     /// the time went. With no duration, the first run is the only one. The first profile of a kernel compiles it again, with probes.
     ///
     /// ```
@@ -102,13 +102,13 @@ impl Call<'_> {
     }
 
     fn profile_into(&self, outputs: &[Raw], duration: Duration) -> Result<Profile> {
-        let probed = self.kernel.probed()?;
+        let probed = self.kernel.probed(true)?;
         let (funcs, loops) = (probed.survey.funcs.len(), probed.survey.loops.len());
         let recorder =
             Arc::new(Recorder::new(Word::Trips(loops).index(funcs), self.chosen_device()?));
-        let twin = self.kernel.with_probes(probed, recorder.clone());
-        let call = self.on(&twin);
-        let timed = |measure, duration| {
+        let timed = |probed, measure, duration| {
+            let twin = self.kernel.with_probes(probed, recorder.clone());
+            let call = self.on(&twin);
             let (start, mut runs) = (Instant::now(), 0);
             loop {
                 let report = call.run_into(outputs, measure)?;
@@ -118,14 +118,17 @@ impl Call<'_> {
                 }
             }
         };
-        // The first run does the counting, and pays for fresh memory and for a GPU driver's compile.
-        let (mut runs, mut samples) = recorder.sample(funcs, || timed(true, Duration::ZERO))?;
+        // The first run of each compile pays for fresh memory, and for a GPU driver's build.
+        let (mut runs, mut samples) =
+            recorder.sample(funcs, || timed(probed, true, Duration::ZERO))?;
         let totals = recorder.totals();
         if !duration.is_zero() {
-            let (later, rest) = recorder.sample(funcs, || timed(false, duration))?;
+            let lighter = self.kernel.probed(false)?;
+            timed(lighter, false, Duration::ZERO)?;
+            let (later, rest) = recorder.sample(funcs, || timed(lighter, false, duration))?;
             (runs, samples) = (Runs { report: runs.report, ..later }, rest);
         }
-        Ok(Profile::new(&twin, probed, self.thread_limit()?, &runs, &samples, &totals))
+        Ok(Profile::new(self.kernel, probed, self.thread_limit()?, &runs, &samples, &totals))
     }
 }
 
