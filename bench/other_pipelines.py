@@ -9,13 +9,22 @@ from typing import Any
 import numpy as np
 
 Built = tuple[list[tuple[Any, Any]], Any, list[int]]
-PIPELINES: dict[str, Callable[[Any], Built]] = {}
+Build = Callable[[Any], Built]
 W, H = 2560, 1536
 
 
-def pipeline(build: Callable[[Any], Built]) -> Callable[[Any], Built]:
-    PIPELINES[build.__name__] = build
-    return build
+def registry() -> tuple[dict[str, Build], Callable[[Build], Build]]:
+    """A file's pipelines by name, and the decorator that adds one."""
+    pipelines: dict[str, Build] = {}
+
+    def add(build: Build) -> Build:
+        pipelines[build.__name__] = build
+        return build
+
+    return pipelines, add
+
+
+PIPELINES, pipeline = registry()
 
 
 def image(hl: Any, dtype: Any, *extents: int, top: float | None = None) -> tuple[Any, Any]:

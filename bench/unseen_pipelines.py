@@ -3,19 +3,13 @@
 They have the form of those in `other_pipelines.py`, with plain hand schedules.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from more_pipelines import in_strips
-from other_pipelines import Built, H, W, funcs, image, interleaved, lanes, names
+from other_pipelines import Built, H, W, funcs, image, interleaved, lanes, names, registry
 
-PIPELINES: dict[str, Callable[[Any], Built]] = {}
-
-
-def pipeline(build: Callable[[Any], Built]) -> Callable[[Any], Built]:
-    PIPELINES[build.__name__] = build
-    return build
+PIPELINES, pipeline = registry()
 
 
 @pipeline
